@@ -1,0 +1,1 @@
+"""Says what an MCP server can touch, from its source alone."""

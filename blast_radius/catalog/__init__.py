@@ -1,0 +1,1 @@
+"""Loads and checks `rules/`: all that the gate knows of libraries."""

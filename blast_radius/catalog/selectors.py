@@ -1,0 +1,146 @@
+"""Parses selectors: the expressions with which a rule picks values out of a call."""
+
+import re
+from functools import cache
+from typing import Literal, NamedTuple
+
+# Each function with its least and greatest number of arguments. The engine implements exactly these.
+FUNCTIONS: dict[str, tuple[int, int]] = {
+    "any": (1, 99),
+    "append": (2, 2),
+    "call": (1, 99),
+    "each": (1, 1),
+    "enter": (1, 1),
+    "env": (1, 1),
+    "filename": (1, 1),
+    "generated": (0, 99),
+    "import": (1, 2),
+    "item": (2, 2),
+    "list": (0, 99),
+    "member": (2, 2),
+    "new": (0, 0),
+    "parent": (1, 1),
+    "path": (1, 99),
+    "shared": (1, 1),
+    "store": (3, 3),
+    "text": (1, 99),
+    "unknown": (0, 99),
+    "url": (2, 2),
+}
+
+Kind = Literal[
+    "position",
+    "rest",
+    "keyword",
+    "keywords",
+    "self",
+    "literal",
+    "first",
+    "function",
+    "member",
+    "item",
+    "elements",
+    "spread",
+    "spread_keywords",
+    "named",
+]
+
+
+class Selector(NamedTuple):
+    kind: Kind
+    name: str = ""
+    index: int = 0
+    operands: tuple["Selector", ...] = ()
+
+
+_TOKEN = re.compile(r"'[^']*'|\d+:?|[A-Za-z_]\w*[=:(]?|\*\*|\[\w*\]|\S")
+
+
+@cache
+def parse_selector(text: str) -> Selector:
+    """Raises ValueError for text that is not a selector."""
+    tokens = ["", *reversed(_TOKEN.findall(text))]
+    try:
+        selector = _alternatives(tokens)
+        _expect(tokens, "")
+    except ValueError as error:
+        raise ValueError(f"selector {text!r}: {error}") from None
+    return selector
+
+
+def _expect(tokens: list[str], wanted: str) -> None:
+    if (found := tokens.pop()) != wanted:
+        raise ValueError(f"expected {wanted or 'the end'}, found {found or 'the end'}")
+
+
+def _alternatives(tokens: list[str]) -> Selector:
+    options = [_term(tokens)]
+    while tokens[-1] == "|":
+        tokens.pop()
+        options.append(_term(tokens))
+    return options[0] if len(options) == 1 else Selector("first", operands=tuple(options))
+
+
+def _term(tokens: list[str]) -> Selector:
+    selector = _atom(tokens)
+    while tokens[-1] == "." or tokens[-1].startswith("["):
+        step = tokens.pop()
+        if step == ".":
+            if not (name := tokens.pop()).isidentifier():
+                raise ValueError("expected a name after the dot")
+            selector = Selector("member", name, operands=(selector,))
+        else:
+            selector = Selector("item" if step[1:-1] else "elements", step[1:-1], operands=(selector,))
+    return selector
+
+
+def _atom(tokens: list[str]) -> Selector:
+    token = tokens.pop()
+    if token.isdigit():
+        return Selector("position", index=int(token))
+    if token[:-1].isdigit():
+        return Selector("rest", index=int(token[:-1]))
+    if len(token) > 1 and token[0] == "'":
+        return Selector("literal", token[1:-1])
+    if token == "self":
+        return Selector("self")
+    if token == "**":
+        return Selector("keywords")
+    if token == "(":
+        grouped = _alternatives(tokens)
+        _expect(tokens, ")")
+        return grouped
+    if token[:-1].isidentifier() and token[-1] == "=":
+        return Selector("keyword", token[:-1])
+    if token.endswith("("):
+        return _function(token[:-1], tokens)
+    raise ValueError(f"unexpected {token or 'end'}")
+
+
+def _function(name: str, tokens: list[str]) -> Selector:
+    if name not in FUNCTIONS:
+        raise ValueError(f"there is no function {name}")
+    operands: list[Selector] = []
+    while tokens[-1] != ")":
+        if operands:
+            _expect(tokens, ",")
+        operands.append(_operand(tokens))
+    tokens.pop()
+    least, most = FUNCTIONS[name]
+    if not least <= len(operands) <= most:
+        raise ValueError(f"{name} cannot take {len(operands)} arguments")
+    return Selector("function", name, operands=tuple(operands))
+
+
+def _operand(tokens: list[str]) -> Selector:
+    token = tokens[-1]
+    if token == "*":
+        tokens.pop()
+        return Selector("spread", operands=(_alternatives(tokens),))
+    if token == "**" and tokens[-2] not in (",", ")"):
+        tokens.pop()
+        return Selector("spread_keywords", operands=(_alternatives(tokens),))
+    if token.endswith(":") and token[:-1].isidentifier():
+        tokens.pop()
+        return Selector("named", token[:-1], operands=(_alternatives(tokens),))
+    return _alternatives(tokens)

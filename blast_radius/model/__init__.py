@@ -1,0 +1,1 @@
+"""Frozen records that the stages of a scan hand to each other."""

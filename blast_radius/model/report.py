@@ -1,0 +1,65 @@
+"""The verdict, and what it rests on."""
+
+from enum import IntEnum
+from pathlib import Path
+from typing import Literal
+
+from msgspec import Struct
+
+from blast_radius.model.inventory import BlindSpot, Inventory
+
+GateMode = Literal["enforce", "advisory"]
+Severity = Literal["error", "warning", "note"]
+
+
+class Status(IntEnum):
+    """Exit statuses."""
+
+    PASSED = 0
+    VIOLATION = 1
+    ERROR = 2
+    CANNOT_VOUCH = 3
+
+
+class Divergence(Struct, frozen=True):
+    """A difference between the code and a declaration. Only an `error` fails the gate."""
+
+    rule: str
+    severity: Severity
+    message: str
+    """A phrase that follows `file:line`, such as `connects to evil.example, which is not declared`."""
+    source_file: str
+    line: int
+    tools: tuple[str, ...] = ()
+    fix: str = ""
+    """The line that would allow it."""
+    declaration: str = ""
+    """The file (or annotation) that it breaks."""
+
+
+class Report(Struct, frozen=True):
+    root: Path
+    gate_mode: GateMode
+    verdict: Status
+    """The status that enforce mode gives."""
+    inventory: Inventory
+    declarations: tuple[str, ...] = ()
+    """Names of the manifests and policies that were applied."""
+    divergences: tuple[Divergence, ...] = ()
+    blocking_spots: tuple[BlindSpot, ...] = ()
+    """The blind spots that keep the scan from vouching for the code."""
+    accepted_spots: tuple[BlindSpot, ...] = ()
+    blocking_reasons: tuple[str, ...] = ()
+
+    @property
+    def gate_pass(self) -> bool:
+        return self.verdict is Status.PASSED
+
+    @property
+    def complete(self) -> bool:
+        """Whether all code in scope was read."""
+        return not any(spot.is_unread_code for spot in self.inventory.blind_spots)
+
+    @property
+    def exit_status(self) -> Status:
+        return self.verdict if self.gate_mode == "enforce" else Status.PASSED
