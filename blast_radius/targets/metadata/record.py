@@ -1,0 +1,84 @@
+"""What the packaging files of a target say, gathered in one place."""
+
+import posixpath
+import re
+from pathlib import Path
+
+from msgspec import Struct
+
+from blast_radius.model.inventory import BlindSpot, BlindSpotKind, Dependency
+from blast_radius.model.tree import EntryPoint
+from blast_radius.targets.files import MAX_FILE_BYTES, TOO_LARGE
+
+# Only the name and the markers matter here, and installers accept more version syntax than PEP 508 does.
+_REQUIREMENT = re.compile(
+    r"(?P<name>[A-Za-z0-9](?:[A-Za-z0-9._-]*[A-Za-z0-9])?)\s*(?:\[[^\]]*\]\s*)?(?:(?:[<>(;@^]|[=!~]=).*)?",
+    re.DOTALL,
+)
+_EXTRA_MARKER = re.compile(r";.*\bextra\s*==")
+_ENTRY_POINT = re.compile(r"\s*(?P<module>[\w.-]+)\s*(?::\s*(?P<function>[\w.]+))?")
+
+
+def canonical_name(name: str) -> str:
+    return re.sub(r"[-_.]+", "-", name).lower()
+
+
+def beside(source_file: str, relative: str) -> str:
+    """The path from the root of a file that `source_file` names."""
+    return posixpath.normpath(posixpath.join(posixpath.dirname(source_file), relative.replace("\\", "/")))
+
+
+class Metadata(Struct):
+    root: Path
+    dependencies: list[Dependency] = []
+    entry_points: list[EntryPoint] = []
+    scripts: set[str] = set()
+    """Files that are installed or launched as programs."""
+    build_scripts: set[str] = set()
+    distributions: set[str] = set()
+    """Canonical names of the projects that the target itself builds."""
+    blind_spots: list[BlindSpot] = []
+
+    def read_bytes(self, path: str) -> bytes:
+        """Read a file of the target. One that cannot be read becomes a blind spot, and counts as empty."""
+        try:
+            file = (self.root / path).resolve()
+            if not file.is_relative_to(self.root):
+                self.add_blind_spot("unreadable", path, "lies outside the target, so it is not read")
+            elif not file.is_file():
+                self.add_blind_spot("unreadable", path, "is missing, or is not a regular file")
+            elif file.stat().st_size > MAX_FILE_BYTES:
+                self.add_blind_spot("limit", path, TOO_LARGE)
+            else:
+                return file.read_bytes()
+        except (OSError, RuntimeError):  # A link loop raises RuntimeError before Python 3.13.
+            self.add_blind_spot("unreadable", path, "cannot be read")
+        return b""
+
+    def read_text(self, path: str) -> str:
+        return "\n".join(self.read_bytes(path).decode("utf-8-sig").splitlines())
+
+    def add_blind_spot(self, kind: BlindSpotKind, path: str, message: str, line: int = 1) -> None:
+        self.blind_spots.append(BlindSpot(kind, path, message, path, line))
+
+    def add_requirement(self, text: str, source_file: str, *, optional: bool = False, line: int = 1) -> None:
+        text = " ".join(text.split())
+        if match := _REQUIREMENT.fullmatch(text):
+            optional = optional or _EXTRA_MARKER.search(text) is not None
+            self.dependencies.append(Dependency(canonical_name(match["name"]), text, source_file, optional))
+        else:
+            self.add_blind_spot("parse-error", source_file, f"not a valid requirement: {text[:80]}", line)
+
+    def add_entry_point(self, reference: str, source_file: str) -> None:
+        if match := _ENTRY_POINT.match(reference):
+            self.entry_points.append(EntryPoint(match["module"], match["function"] or "", source_file))
+        else:
+            self.add_blind_spot("parse-error", source_file, f"not a valid entry point: {reference[:80]}")
+
+    def distinct_dependencies(self) -> tuple[Dependency, ...]:
+        """One for each name. A required one wins over an optional one, then the first that was read."""
+        chosen: dict[str, Dependency] = {}
+        for dependency in sorted(self.dependencies, key=lambda dependency: dependency.optional):
+            if dependency.name not in self.distributions:
+                chosen.setdefault(dependency.name, dependency)
+        return tuple(chosen[name] for name in sorted(chosen))

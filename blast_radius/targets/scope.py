@@ -1,0 +1,136 @@
+"""Sorts paths into shipped code, peripheral code and environments.
+
+A false skip hides code, so a name counts only where convention leaves no doubt: `docs/` beside
+`pyproject.toml` is documentation, but `server/tools/docs/` may be the tools that edit documents.
+"""
+
+import os
+import re
+from pathlib import Path
+
+from blast_radius.model.tree import Scope
+from blast_radius.targets.files import MAX_FILE_BYTES
+from blast_radius.targets.listing import Entry, Listing
+
+_PROJECT_FILES = frozenset(
+    {"pyproject.toml", "setup.py", "setup.cfg", "requirements.txt", "package.json", "go.mod", "Cargo.toml"}
+)
+_ENVIRONMENT_MARKERS = frozenset({"pyvenv.cfg", "conda-meta", "CACHEDIR.TAG"})
+_ENVIRONMENT_FOLDERS = re.compile(
+    r"node_modules|__pypackages__|htmlcov"
+    r"|\.(?:tox|nox|eggs|pixi|direnv|yarn|pnpm-store|hypothesis|ipynb_checkpoints|\w+_cache)"
+)
+_TEST_FOLDERS = re.compile(
+    r"(?:(?:unit|integration|e2e|functional)[-_]?)?tests?|__tests__|testing|e2e|specs?"
+)
+_PERIPHERAL_FOLDERS = re.compile(
+    r"(?:(?:unit|integration|e2e|functional)[-_]?)?tests?|__tests__|e2e|test[-_]?data|fixtures"
+    r"|docs?|documentation|examples?|samples?|demos?|tutorials?|notebooks|bench|benchmarks?"
+    r"|\.(?:github|gitlab|circleci|buildkite|ci|husky|githooks|devcontainer|vscode|idea|cursor|claude)"
+)
+_TEST_FILES = re.compile(
+    r"(?:test_.*|.*_test|tests|conftest)\.py|.*\.(?:test|spec)\.[cm]?[jt]sx?|.*_test\.go"
+)
+_TOOLING_FILES = re.compile(
+    r"(?:noxfile|toxfile|fabfile|dodo|locustfile)\.py|\.\w+rc\.[cm]?js"
+    r"|(?:eslint|prettier|jest|vitest|playwright|commitlint)\.config\.[cm]?[jt]s"
+)
+_IMPORTS_TEST_RUNNER = re.compile(rb"^(?:import|from)[ \t]+(?:pytest|unittest)\b", re.MULTILINE)
+
+
+class Layout:
+    """What each folder of a target is for."""
+
+    def __init__(self, root: Path, listing: Listing) -> None:
+        self._root = root
+        self._names = listing.folders
+        top = self._names[""]
+        self._is_wheel = top.isdisjoint(_PROJECT_FILES) and any(name.endswith(".dist-info") for name in top)
+        self._above_tests = _folders_above_tests(listing)
+        self._projects: set[str] = set()
+        self._packages: set[str] = set()
+        self._scopes: dict[str, Scope] = {}
+        for folder in self._names:
+            self._classify(folder)
+
+    def is_project(self, folder: str) -> bool:
+        """Whether the folder is the top of a source project, where `setup.py` is a build script."""
+        return folder in self._projects
+
+    def scope_of(self, entry: Entry) -> Scope:
+        if entry.kind in ("outward-link", "closed-folder", "link-limit") and entry.path:
+            if os.path.exists(self._root / entry.path / "pyvenv.cfg"):
+                return "environment"
+            if (scope := self._scope_of_folder(entry.path, frozenset())) != "shipped":
+                return scope
+        scope = self._scopes[entry.folder]
+        return "peripheral" if scope == "shipped" and self._is_peripheral_file(entry) else scope
+
+    def _classify(self, folder: str) -> None:
+        names = self._names[folder]
+        parent, _, name = folder.rpartition("/")
+        self._scopes[folder] = self._scope_of_folder(folder, names) if folder else "shipped"
+        has_project_file = not names.isdisjoint(_PROJECT_FILES)
+        if not folder:
+            is_package = self._is_wheel or ("__init__.py" in names and names & _PROJECT_FILES <= {"setup.py"})
+        else:
+            is_package = "__init__.py" in names or (
+                not has_project_file and (name == "src" or parent in self._packages)
+            )
+        if is_package or self._is_wheel:
+            self._packages.add(folder)
+        elif has_project_file or not folder:
+            self._projects.add(folder)
+
+    def _scope_of_folder(self, folder: str, names: frozenset[str]) -> Scope:
+        parent, _, name = folder.rpartition("/")
+        if self._scopes[parent] == "environment" or self._is_environment(name, names):
+            return "environment"
+        name = name.lower()
+        if parent in self._projects and _PERIPHERAL_FOLDERS.fullmatch(name):
+            return "peripheral"
+        holds_tests = _TEST_FOLDERS.fullmatch(name) and folder in self._above_tests
+        # Inside a package, `testing/test_connection.py` may well be a feature.
+        if holds_tests and (parent not in self._packages or "tests" in name or "conftest.py" in names):
+            return "peripheral"
+        return self._scopes[parent]
+
+    def _is_environment(self, name: str, names: frozenset[str]) -> bool:
+        if "__init__.py" in names:
+            return False
+        if _ENVIRONMENT_FOLDERS.fullmatch(name) or not names.isdisjoint(_ENVIRONMENT_MARKERS):
+            return True
+        # `python -m venv .` mixes an environment with the project's own files.
+        return "pyvenv.cfg" in self._names[""] and (
+            name == "site-packages" or (name in ("bin", "Scripts") and "activate" in names)
+        )
+
+    def _is_peripheral_file(self, entry: Entry) -> bool:
+        name = entry.name.lower()
+        if self._is_wheel:
+            return False
+        if name.endswith(".ipynb") or (entry.folder in self._projects and _TOOLING_FILES.fullmatch(name)):
+            return True
+        if not _TEST_FILES.fullmatch(name):
+            return False
+        if entry.folder not in self._packages or name == "conftest.py" or not name.endswith(".py"):
+            return True
+        return entry.kind == "file" and self._imports_test_runner(entry.path)
+
+    def _imports_test_runner(self, path: str) -> bool:
+        try:
+            with open(self._root / path, "rb") as file:
+                return _IMPORTS_TEST_RUNNER.search(file.read(MAX_FILE_BYTES)) is not None
+        except OSError:
+            return False
+
+
+def _folders_above_tests(listing: Listing) -> set[str]:
+    folders: set[str] = set()
+    for entry in listing.entries:
+        if _TEST_FILES.fullmatch(entry.name.lower()):
+            folder = entry.folder
+            while folder and folder not in folders:
+                folders.add(folder)
+                folder = folder.rpartition("/")[0]
+    return folders
