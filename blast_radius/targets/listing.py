@@ -8,7 +8,7 @@ from typing import Literal
 from msgspec import Struct
 
 VERSION_CONTROL = frozenset({".git", ".hg", ".svn", ".jj"})
-MAX_LINKED_ENTRIES = 20_000
+MAX_LINKED_ENTRIES = 5_000
 """Folders that link to each other can multiply a few files without end."""
 
 Kind = Literal["file", "special", "outward-link", "broken-link", "closed-folder", "link-limit"]
@@ -72,6 +72,8 @@ def list_folder(root: Path) -> Listing:
                     entries.append(Entry(path, "broken-link"))
                 elif not real.is_dir():
                     entries.append(Entry(path, "file" if real.is_file() else "special"))
+                elif "node_modules" in folder.split("/"):
+                    continue  # pnpm links every package, which would use up the limit.
                 elif real not in links and not (root / folder).resolve().is_relative_to(real):
                     queue.append((path, (*links, real)))
             elif child.is_dir():
