@@ -1,0 +1,1 @@
+"""Renderers that turn a report into text. None of them judges anything."""

@@ -1,0 +1,105 @@
+"""The JSON report, as `docs/report.schema.json` describes it."""
+
+import json
+from collections.abc import Iterable
+
+from msgspec.structs import asdict
+
+from blast_radius.model.inventory import BlindSpot, Effect, Finding, Target, Tool
+from blast_radius.model.report import Report, Status
+from blast_radius.reports.inert import INLINE_COMMAND
+from blast_radius.reports.secrets import mask_text
+
+SCHEMA_VERSION = 1
+_VERDICTS = {Status.PASSED: "passed", Status.VIOLATION: "violation", Status.CANNOT_VOUCH: "cannot-vouch"}
+
+Document = dict[str, object]
+
+
+def render_json(report: Report, *, label: str | None = None) -> str:
+    """The report as JSON. With a `label`, which tells it from those of other targets, it takes one line."""
+    document = _document(report) if label is None else {"target": label, **_document(report)}
+    text = json.dumps(_cleaned(document), indent=2 if label is None else None)
+    return INLINE_COMMAND.sub(r"\\u0023", text) + "\n"
+
+
+def _document(report: Report) -> Document:
+    inventory = report.inventory
+    blocking, accepted = set(report.blocking_spots), set(report.accepted_spots)
+    return {
+        "schema_version": SCHEMA_VERSION,
+        "gate_pass": report.gate_pass,
+        "gate_mode": report.gate_mode,
+        "blocks_next_step": report.exit_status is not Status.PASSED,
+        "complete": report.complete,
+        "verdict": _VERDICTS[report.verdict],
+        "declarations": report.declarations,
+        "blocking_reasons": report.blocking_reasons,
+        "divergences": [asdict(divergence) for divergence in report.divergences],
+        "blast_radius": {
+            "findings": [_with_targets(finding) for finding in inventory.findings],
+            "tools": [_tool(tool) for tool in inventory.tools if tool.kind == "tool"],
+            "resources": [_tool(tool) for tool in inventory.tools if tool.kind == "resource"],
+            "prompts": [_tool(tool) for tool in inventory.tools if tool.kind == "prompt"],
+            "routes": [_tool(tool) for tool in inventory.tools if tool.kind == "route"],
+            "start_up": [_effect(effect) for effect in inventory.start_up],
+            "install": [_effect(effect) for effect in inventory.install],
+            "unattributed": [_effect(effect) for effect in inventory.unattributed],
+            "blind_spots": [_blind_spot(spot, blocking, accepted) for spot in inventory.blind_spots],
+            "dependencies": [asdict(dependency) for dependency in inventory.dependencies],
+            "scanned_files": inventory.scanned_files,
+            "excluded_file_count": inventory.excluded_file_count,
+        },
+    }
+
+
+def _texts(targets: Iterable[Target]) -> list[str]:
+    return list(dict.fromkeys(target.text for target in targets))
+
+
+def _with_targets(record: Finding | Effect) -> Document:
+    patterns = [target.pattern for target in record.targets]
+    return {**asdict(record), "targets": _texts(record.targets), "target_patterns": patterns}
+
+
+def _effect(effect: Effect) -> Document:
+    return {
+        **_with_targets(effect),
+        "call_path": [asdict(step) for step in effect.call_path],
+        "sends_env": _texts(effect.sends_env),
+        "sends_files": _texts(effect.sends_files),
+    }
+
+
+def _tool(tool: Tool) -> Document:
+    return {
+        "name": tool.name,
+        "source_file": tool.source_file,
+        "line": tool.line,
+        "description": tool.description,
+        "annotations": dict(sorted(tool.annotations.items())),
+        "listed": tool.listed,
+        "effects": [_effect(effect) for effect in tool.effects],
+    }
+
+
+def _blind_spot(spot: BlindSpot, blocking: set[BlindSpot], accepted: set[BlindSpot]) -> Document:
+    return {**asdict(spot), "blocking": spot in blocking, "accepted": spot in accepted}
+
+
+def _cleaned(document: Document) -> object:
+    """Mask secrets, and spell out lone surrogates, which strict JSON parsers refuse."""
+    seen: dict[str, str] = {}
+
+    def clean(value: object) -> object:
+        if isinstance(value, str):
+            if value not in seen:
+                seen[value] = mask_text(value).encode(errors="backslashreplace").decode()
+            return seen[value]
+        if isinstance(value, dict):
+            return {key: clean(item) for key, item in value.items()}
+        if isinstance(value, list | tuple):
+            return [clean(item) for item in value]
+        return value
+
+    return clean(document)

@@ -1,0 +1,72 @@
+"""Each divergence with its source line, the declaration that it breaks and the line that would allow it."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+
+from blast_radius.model.report import Divergence, Severity
+from blast_radius.reports.snippets import Sources
+from blast_radius.reports.text.page import Page, Style
+from blast_radius.reports.text.wording import count, place
+
+_STYLES: dict[Severity, Style] = {"error": "red", "warning": "yellow", "note": "blue"}
+_WITH_SOURCE = 5
+_ONE_LINE_EACH = 8
+
+
+def write_divergences(page: Page, divergences: Sequence[Divergence], sources: Sources) -> None:
+    repeats: dict[tuple[str, ...], list[Divergence]] = defaultdict(list)
+    for item in sorted(divergences, key=lambda item: list(_STYLES).index(item.severity)):
+        repeats[item.severity, item.rule, item.message, item.fix, item.declaration].append(item)
+    groups = _each_rule_in_turn(list(repeats.values()))
+    has_errors = any(item.severity == "error" for item in divergences)
+    # What fails the gate must not be crowded out by what does not.
+    detailed = ("error", "warning") if page.verbose or not has_errors else ("error",)
+    in_full = page.first([group for group in groups if group[0].severity in detailed], _WITH_SOURCE)
+    for group in in_full:
+        _write_in_full(page, group, sources)
+    if rest := groups[len(in_full) :]:
+        page.gap()
+        shown = page.first(rest, _ONE_LINE_EACH)
+        for first, *others in shown:
+            places = place(first) + (f" (+{len(others)})" if others else "")
+            page.line(_title(first), f": {places} {first.message}")
+        if left_out := Counter(item.severity for group in rest[len(shown) :] for item in group):
+            totals = (count(number, f"more {severity}") for severity, number in left_out.items())
+            page.line((f"... and {', '.join(totals)}", "dim"))
+
+
+def _each_rule_in_turn(groups: list[list[Divergence]]) -> list[list[Divergence]]:
+    """Order the groups so that thirty new variables cannot push one new shell command off the screen."""
+    seen: Counter[str] = Counter()
+
+    def turn(group: list[Divergence]) -> tuple[int, int]:
+        seen[group[0].rule] += 1
+        return list(_STYLES).index(group[0].severity), seen[group[0].rule]
+
+    return sorted(groups, key=turn)
+
+
+def _title(divergence: Divergence) -> tuple[str, Style]:
+    return f"{divergence.severity}[{divergence.rule}]", _STYLES[divergence.severity]
+
+
+def _write_in_full(page: Page, group: list[Divergence], sources: Sources) -> None:
+    first = group[0]
+    excerpt = sources.excerpt(first.source_file, first.line, max_lines=3)
+    margin = " " * len(str(first.line + len(excerpt)))
+    page.gap()
+    page.line(_title(first), (f": {first.message}", "bold"))
+    page.line((f"{margin}--> ", "blue"), place(first))
+    for number, text in excerpt:
+        page.line((f"{number:>{len(margin)}} | ", "blue"), text)
+    elsewhere = [other for other in dict.fromkeys(map(place, group)) if other != place(first)]
+    remarks = {
+        "also at": page.some(elsewhere, 2),
+        "reached by": page.some(sorted({tool for item in group for tool in item.tools}), 4),
+        "breaks": first.declaration,
+        "to allow": first.fix,
+    }
+    for name, remark in remarks.items():
+        for index, part in enumerate(remark.splitlines() if name == "to allow" else filter(None, [remark])):
+            lead = f"{margin} = {name}: "
+            page.line((" " * len(lead) if index else lead, "blue"), part)

@@ -1,0 +1,84 @@
+"""What the server can touch, by capability and target, worst first."""
+
+from collections import defaultdict
+from typing import NamedTuple
+
+from blast_radius.model.inventory import ACTIONS, Capability, Finding, Inventory
+from blast_radius.reports.text.page import Page, Span
+from blast_radius.reports.text.wording import Concern, concern_of, describe, place, targets_of
+
+_MAX_ROWS = 5
+_MAX_TARGET_WIDTH = 44
+_MAX_PLACE_WIDTH = 40
+_REMARKS = {Concern.CREDENTIAL_FILE: " (credentials)", Concern.SECRET: " (secret)"}
+
+
+class _Touch(NamedTuple):
+    concern: Concern
+    action: str
+    target: str
+
+
+def write_reach(page: Page, inventory: Inventory) -> None:
+    touches: dict[Capability, dict[_Touch, list[Finding]]] = defaultdict(lambda: defaultdict(list))
+    for finding in inventory.findings:
+        if finding.action == "stat" and not page.verbose:
+            page.is_abridged = True
+            continue
+        for target in targets_of(finding.targets):
+            concern = concern_of(finding.capability, finding.action, target)
+            touches[finding.capability][_Touch(concern, finding.action, describe(target))].append(finding)
+    if not touches:
+        if inventory.scanned_files:
+            page.heading("Can touch", "nothing, in the code that was read")
+        return
+    untouched = [capability for capability in ACTIONS if capability not in touches]
+    page.heading("Can touch", f"none found: {', '.join(untouched)}" if untouched else "")
+    rows: list[list[Span]] = []
+    for capability in sorted(
+        touches, key=lambda name: (min(touches[name]).concern, list(ACTIONS).index(name))
+    ):
+        for index, row in enumerate(_rows(page, touches[capability])):
+            rows.append([("" if index else capability, "bold"), *row])
+    page.table(rows)
+
+
+def _rows(page: Page, touches: dict[_Touch, list[Finding]]) -> list[list[Span]]:
+    ordered = sorted(touches)
+    # However many there are, the gravest are never left out.
+    shown = page.first(
+        ordered, max(_MAX_ROWS, sum(touch.concern <= Concern.WHOLE_ENVIRONMENT for touch in ordered))
+    )
+    rows: list[list[Span]] = []
+    for touch in shown:
+        findings = touches[touch]
+        remark = _REMARKS.get(touch.concern, "")
+        if all(finding.confidence != "observed-static" for finding in findings):
+            remark += " (likely)"
+        target = (page.fit(touch.target, _MAX_TARGET_WIDTH - len(remark)) + remark, touch.concern.style)
+        first, *others = _places(page, findings)
+        rows.append([touch.action, target, (first, "dim")])
+        rows += [["", "", (other, "dim")] for other in others]
+    if rest := ordered[len(shown) :]:
+        rows.append(["", (_summary(rest), "dim")])
+    return rows
+
+
+def _places(page: Page, findings: list[Finding]) -> list[str]:
+    if page.verbose:
+        return [f"{place(finding)}  {finding.detail}" for finding in findings]
+    page.is_abridged |= len(findings) > 1
+    return [
+        page.fit(place(findings[0]), _MAX_PLACE_WIDTH) + (f" +{len(findings) - 1}" if findings[1:] else "")
+    ]
+
+
+def _summary(touches: list[_Touch]) -> str:
+    """Name as many of the remaining targets as fit on a line."""
+    names: list[str] = []
+    for name in dict.fromkeys(touch.target for touch in touches):
+        if len(", ".join([*names, name])) > _MAX_TARGET_WIDTH + _MAX_PLACE_WIDTH - 16:
+            names.append("...")
+            break
+        names.append(name)
+    return f"{len(touches)} more: {', '.join(names)}"

@@ -1,0 +1,66 @@
+"""The opening lines: the verdict, and what it was measured against."""
+
+from collections import Counter
+
+from blast_radius.model.report import Report, Status
+from blast_radius.reports.text.page import Page, Style
+from blast_radius.reports.text.wording import count
+
+_VERDICTS: dict[Status, tuple[str, Style]] = {
+    Status.PASSED: ("PASSED", "green"),
+    Status.VIOLATION: ("FAILED", "red"),
+    Status.CANNOT_VOUCH: ("CANNOT VOUCH", "yellow"),
+}
+
+
+def verdict_line(report: Report, label: str | None) -> str:
+    return f"{_VERDICTS[report.verdict][0]}{f' {label}' if label else ''}: {_reason(report)}"
+
+
+def write_verdict(page: Page, report: Report, label: str | None) -> None:
+    page.line(_VERDICTS[report.verdict], f" {label}: " if label else ": ", (_reason(report), "bold"))
+    page.line(_extent(report))
+    if not report.declarations:
+        page.line(
+            ("Nothing was declared, so no bounds were checked.", "yellow"),
+            " `mcp-blast-radius init` writes them down.",
+        )
+    if report.exit_status is not report.verdict:
+        page.line(f"Advisory mode: the exit status is 0. In enforce mode it would be {report.verdict.value}.")
+
+
+def _reason(report: Report) -> str:
+    if report.verdict is Status.VIOLATION:
+        errors = [divergence for divergence in report.divergences if divergence.severity == "error"]
+        broken = sorted({error.declaration for error in errors if error.declaration})
+        against = ", ".join(broken) if 0 < len(broken) <= 3 else "what was declared"
+        return f"{count(len(errors), 'divergence')} from {against}"
+    if report.verdict is Status.CANNOT_VOUCH:
+        return f"no violation found, but {_doubts(report)}"
+    if report.declarations:
+        code = "the code" if report.complete else "the code that was read"
+        return f"{code} stays within {', '.join(report.declarations)}"
+    return "all code in scope was read"
+
+
+def _doubts(report: Report) -> str:
+    spots = report.blocking_spots
+    doubts = ["there is no source to read"] if any(spot.kind == "no-source" for spot in spots) else []
+    if unread := {spot.name for spot in spots if spot.is_unread_code and spot.kind != "no-source"}:
+        doubts.append(f"{count(len(unread), 'file')} could not be read in full")
+    if unknown := {spot.name for spot in spots if spot.kind == "unknown-package"}:
+        doubts.append(f"nothing is known of {count(len(unknown), 'package')} that the code calls")
+    return " and ".join(doubts) or "the scan has blind spots"
+
+
+def _extent(report: Report) -> str:
+    inventory = report.inventory
+    kinds = Counter(tool.kind for tool in inventory.tools)
+    found = [count(kinds[kind], kind) for kind in ("tool", "resource", "prompt", "route") if kinds[kind]]
+    extent = f"Read {count(inventory.scanned_files, 'file')}"
+    if inventory.excluded_file_count:
+        extent += f", skipped {inventory.excluded_file_count:,} (tests, docs, examples, environments)"
+    extent += f". Found {', '.join(found) or 'no tools'}"
+    if warnings := sum(divergence.severity == "warning" for divergence in report.divergences):
+        extent += f"; {count(warnings, 'warning')}"
+    return f"{extent}."

@@ -1,0 +1,90 @@
+"""Words for what the code does, and how much attention each thing deserves."""
+
+from enum import IntEnum
+from typing import Protocol
+
+from blast_radius.model.inventory import (
+    ANY_NAME,
+    MODEL_CHOSEN,
+    UNKNOWN,
+    WHOLE_ENVIRONMENT,
+    Capability,
+    Effect,
+    Target,
+)
+from blast_radius.model.sensitivity import is_credential_path, is_secret_name
+from blast_radius.reports.text.page import Style
+
+
+class Concern(IntEnum):
+    """Worst first."""
+
+    CREDENTIAL_FILE = 0
+    WHOLE_ENVIRONMENT = 1
+    RUNS_ANY_CODE = 2
+    MODEL_CHOSEN = 3
+    UNKNOWN = 4
+    SECRET = 5
+    CHANGES = 6
+    ORDINARY = 7
+    LOOKS_ONLY = 8
+
+    @property
+    def style(self) -> Style:
+        if self <= Concern.RUNS_ANY_CODE:
+            return "red"
+        return "yellow" if self == Concern.MODEL_CHOSEN else "plain"
+
+
+class Located(Protocol):
+    @property
+    def source_file(self) -> str: ...
+    @property
+    def line(self) -> int: ...
+
+
+def concern_of(capability: Capability, action: str, target: Target) -> Concern:
+    if action == "stat":
+        return Concern.LOOKS_ONLY
+    if capability == "filesystem" and is_credential_path(target.text):
+        return Concern.CREDENTIAL_FILE
+    if WHOLE_ENVIRONMENT in target.pattern:
+        return Concern.WHOLE_ENVIRONMENT
+    if action in ("shell", "eval", "deserialize", "native"):
+        return Concern.RUNS_ANY_CODE
+    if MODEL_CHOSEN in target.pattern:
+        return Concern.MODEL_CHOSEN
+    if UNKNOWN in target.pattern:
+        return Concern.UNKNOWN
+    if capability == "env" and is_secret_name(target.text):
+        return Concern.SECRET
+    return Concern.ORDINARY if action == "read" else Concern.CHANGES
+
+
+def worst_concern(effect: Effect) -> Concern:
+    concerns = [concern_of(effect.capability, effect.action, target) for target in targets_of(effect.targets)]
+    return min(*concerns, Concern.MODEL_CHOSEN) if is_controlled(effect) else min(concerns)
+
+
+def is_controlled(effect: Effect) -> bool:
+    return effect.action != "stat" and (bool(effect.controlled_by) or has_model_chosen_target(effect))
+
+
+def has_model_chosen_target(effect: Effect) -> bool:
+    return any(MODEL_CHOSEN in target.pattern for target in effect.targets)
+
+
+def targets_of(targets: tuple[Target, ...]) -> tuple[Target, ...]:
+    return targets or (Target(UNKNOWN),)
+
+
+def describe(target: Target) -> str:
+    return target.pattern.replace(ANY_NAME, "*")
+
+
+def place(item: Located) -> str:
+    return f"{item.source_file}:{item.line}"
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}s"
