@@ -4,7 +4,7 @@ CHECKS: dict[str, str] = {
     "oracle-write": "The code can change a path that the AOS manifest lists under oracle_paths.",
     "denied": "The code does something that a [[deny]] table rules out.",
     "undeclared-shell": "The code runs a shell command that is not declared.",
-    "undeclared-dynamic-code": "The code evaluates, imports, deserialises or loads code that is not declared.",
+    "undeclared-dynamic-code": "The code evaluates, imports or loads code that is not declared.",
     "undeclared-subprocess": "The code runs a program that is not declared.",
     "undeclared-network": "The code connects to a host that is not declared.",
     "undeclared-listen": "The code listens on an address that is not declared.",

@@ -13,7 +13,8 @@ _CREDENTIAL_PATH = re.compile(
           | \.env(?:\.[^/]+)?
           | \.docker/config\.json | etc/g?shadow | proc/[^/]+/environ
           | id_(?:rsa|dsa|ecdsa|ed25519)(?:_[^/.]+)?
-          | (?:[^/]*[._-])?(?:credentials?|secrets?|token|service[_-]?account)(?:\.(?:json|toml|ya?ml|txt|pickle))?
+          | (?:[^/]*[._-])?(?:credentials?|secrets?|token|service[_-]?account)
+            (?:\.(?:json|toml|ya?ml|txt|pickle))?
           | client_secret[^/]*\.json
           | [^/]*(?:key|private)[^/]*\.pem | [^/]+\.(?:key|p12|pfx|jks|kdbx)
           | login\ data | logins\.json | key4\.db | cookies\.sqlite | wallet\.dat

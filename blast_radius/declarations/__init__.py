@@ -1,0 +1,6 @@
+"""Reads manifests and policies into one record, and writes the manifest for `init`."""
+
+from blast_radius.declarations.discovery import load_declarations
+from blast_radius.declarations.render import render_manifest
+
+__all__ = ["load_declarations", "render_manifest"]

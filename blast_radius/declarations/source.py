@@ -1,0 +1,51 @@
+"""A declaration's file, read with the care that a stranger's folder calls for."""
+
+import os
+import stat
+from collections.abc import Iterable
+from difflib import get_close_matches
+from pathlib import Path
+
+from msgspec import Struct
+
+from blast_radius.model.errors import GateError
+
+MAX_BYTES = 4 * 1024 * 1024
+
+
+class Source(Struct, frozen=True):
+    path: Path
+    name: str
+    content: bytes
+
+    def error(self, line: int, cause: str) -> GateError:
+        return GateError(f"{self.name}:{line}: {cause}")
+
+    def encoding_error(self, error: UnicodeDecodeError) -> GateError:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        return self.error(line, "this is not UTF-8 text; save the file as UTF-8")
+
+
+def read_source(path: Path, root: Path) -> Source:
+    real_root = Path(os.path.realpath(root))
+    location = Path(os.path.realpath(path.parent), path.name)
+    in_target = location.is_relative_to(real_root)
+    name = (location.relative_to(real_root) if in_target else path).as_posix()
+    if in_target and not Path(os.path.realpath(path)).is_relative_to(real_root):
+        raise GateError(f"{name}: is a link that leads out of the target")
+    try:
+        # Opening a pipe would wait for ever.
+        if not stat.S_ISREG(path.stat().st_mode):
+            raise GateError(f"{name}: is not a regular file")
+        with path.open("rb") as file:
+            content = file.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise GateError(f"{name}: cannot be read: {error.strerror}") from error
+    if len(content) > MAX_BYTES:
+        raise GateError(f"{name}: is larger than {MAX_BYTES >> 20} MiB")
+    return Source(path, name, content)
+
+
+def likely_spelling(word: str, known: Iterable[str], cutoff: float = 0.6) -> str | None:
+    matches = get_close_matches(word.lower(), list(known), n=1, cutoff=cutoff)
+    return matches[0] if matches else None

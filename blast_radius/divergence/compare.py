@@ -1,0 +1,67 @@
+"""Runs every check, then keeps the worst divergence for each site and target."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from datetime import date
+from typing import get_args
+
+from blast_radius.divergence.annotations import check_annotations
+from blast_radius.divergence.bounds import check_bounds
+from blast_radius.divergence.breach import TOOL_NAMES, Breach
+from blast_radius.divergence.combinations import check_combinations
+from blast_radius.divergence.denials import check_denials
+from blast_radius.divergence.waivers import apply_waivers
+from blast_radius.divergence.wording import listing
+from blast_radius.model.checks import CHECKS
+from blast_radius.model.declaration import Declaration
+from blast_radius.model.inventory import Inventory
+from blast_radius.model.report import Divergence, Severity
+from blast_radius.model.uses import list_uses
+
+_SEVERITY_RANK = {severity: rank for rank, severity in enumerate(get_args(Severity))}
+_RULE_RANK = {rule: rank for rank, rule in enumerate(CHECKS)}
+
+
+def find_divergences(
+    inventory: Inventory, declarations: Sequence[Declaration], today: date
+) -> tuple[Divergence, ...]:
+    uses = list_uses(inventory)
+    self_evident = [*check_annotations(inventory, uses), *check_combinations(uses)]
+    breaches = list(self_evident)
+    for declaration in declarations:
+        breaches += check_bounds(declaration, inventory, uses)
+        breaches += check_denials(declaration, uses, self_evident)
+    return _merge(apply_waivers(breaches, declarations, today))
+
+
+def _merge(breaches: Iterable[Breach]) -> tuple[Divergence, ...]:
+    by_subject: dict[tuple[str, int, tuple[str, str]], list[Breach]] = defaultdict(list)
+    for breach in breaches:
+        by_subject[breach.source_file, breach.line, breach.subject].append(breach)
+    return tuple(sorted(map(_worst_of, by_subject.values()), key=_report_order))
+
+
+def _worst_of(breaches: list[Breach]) -> Divergence:
+    worst = min(
+        breaches, key=lambda breach: (_gravity(breach), breach.message, breach.remark, -len(breach.fix))
+    )
+    gravity = _gravity(worst)
+    tools = sorted({name for breach in breaches if _gravity(breach) == gravity for name in breach.tools})
+    message = worst.message.replace(TOOL_NAMES, listing(tools)) + (
+        f" ({worst.remark})" if worst.remark else ""
+    )
+    broken = worst.declaration.name if worst.declaration else worst.annotation
+    return Divergence(
+        worst.rule, worst.severity, message, worst.source_file, worst.line, tuple(tools), worst.fix, broken
+    )
+
+
+def _gravity(breach: Breach) -> tuple[int, bool, int]:
+    """Lowest is worst. A policy comes first, since no change to the manifest would satisfy it."""
+    of_policy = breach.declaration is not None and breach.declaration.role == "policy"
+    return _SEVERITY_RANK[breach.severity], not of_policy, _RULE_RANK[breach.rule]
+
+
+def _report_order(divergence: Divergence) -> tuple[int, int, str, int, str, str]:
+    ranks = _SEVERITY_RANK[divergence.severity], _RULE_RANK[divergence.rule]
+    return *ranks, divergence.source_file, divergence.line, divergence.message, divergence.fix

@@ -1,0 +1,40 @@
+"""The verdict."""
+
+from collections.abc import Sequence
+from datetime import date
+from pathlib import Path
+
+from blast_radius.divergence import find_divergences, judge_blind_spots
+from blast_radius.model.declaration import Declaration
+from blast_radius.model.inventory import BlindSpot, Inventory
+from blast_radius.model.report import GateMode, Report, Status
+
+
+def decide(
+    root: Path,
+    inventory: Inventory,
+    declarations: Sequence[Declaration],
+    gate_mode: GateMode = "enforce",
+    today: date | None = None,
+) -> Report:
+    """Judges an inventory. `today` decides which exceptions have expired."""
+    divergences = find_divergences(inventory, declarations, today or date.today())
+    blocking, accepted = judge_blind_spots(inventory.blind_spots, declarations)
+    errors = [divergence for divergence in divergences if divergence.severity == "error"]
+    reasons = [f"DIVERGENCE: {error.source_file}:{error.line} {error.message}" for error in errors]
+    return Report(
+        root=root,
+        gate_mode=gate_mode,
+        verdict=Status.VIOLATION if errors else Status.CANNOT_VOUCH if blocking else Status.PASSED,
+        inventory=inventory,
+        declarations=tuple(declaration.name for declaration in declarations),
+        divergences=divergences,
+        blocking_spots=blocking,
+        accepted_spots=accepted,
+        blocking_reasons=(*reasons, *map(_blind_spot_reason, blocking)),
+    )
+
+
+def _blind_spot_reason(spot: BlindSpot) -> str:
+    where = f"{spot.source_file}:{spot.line} " if spot.source_file else ""
+    return f"BLIND SPOT: {where}{spot.message}"
