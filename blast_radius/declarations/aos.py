@@ -58,7 +58,7 @@ def _parse(source: Source) -> object:
     try:
         return json.loads(source.content, object_pairs_hook=without_repeats)
     except json.JSONDecodeError as error:
-        raise source.error(error.lineno, f"not valid JSON: {error.msg} (column {error.colno})") from error
+        raise source.syntax_error("JSON", error) from error
     except UnicodeDecodeError as error:
         raise source.encoding_error(error) from error
     except (RecursionError, ValueError) as error:

@@ -4,9 +4,11 @@ import os
 import stat
 from collections.abc import Iterable
 from difflib import get_close_matches
+from json import JSONDecodeError
 from pathlib import Path
 
 from msgspec import Struct
+from tomli import TOMLDecodeError
 
 from blast_radius.model.errors import GateError
 
@@ -20,6 +22,12 @@ class Source(Struct, frozen=True):
 
     def error(self, line: int, cause: str) -> GateError:
         return GateError(f"{self.name}:{line}: {cause}")
+
+    def syntax_error(self, language: str, error: JSONDecodeError | TOMLDecodeError) -> GateError:
+        # Escaped, so that a no-break space or a lone carriage return shows.
+        found = error.doc[error.pos : error.pos + 12].partition("\n")[0]
+        where = f"column {error.colno}, at {found!a}" if found else f"column {error.colno}"
+        return self.error(error.lineno, f"not valid {language}: {error.msg} ({where})")
 
     def encoding_error(self, error: UnicodeDecodeError) -> GateError:
         line = error.object.count(b"\n", 0, error.start) + 1

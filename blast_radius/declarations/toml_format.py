@@ -30,7 +30,7 @@ _ACCEPTABLE: tuple[BlindSpotKind, ...] = tuple(
 
 def read_toml(source: Source, role: Role) -> Declaration | None:
     """None for a `pyproject.toml` that has no table of ours."""
-    top = _pyproject_section(source) if source.path.name == "pyproject.toml" else Table.parse(source)
+    top = _pyproject_section(source) if source.path.name.lower() == "pyproject.toml" else Table.parse(source)
     if top is None:
         return None
     _check_top_level(top, role)

@@ -34,7 +34,7 @@ class Table:
         except UnicodeDecodeError as error:
             raise source.encoding_error(error) from error
         except tomli.TOMLDecodeError as error:
-            raise source.error(error.lineno, f"not valid TOML: {error.msg} (column {error.colno})") from error
+            raise source.syntax_error("TOML", error) from error
         except (RecursionError, ValueError) as error:
             raise source.error(1, "the TOML is nested too deeply or holds too long a number") from error
 
