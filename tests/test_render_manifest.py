@@ -1,7 +1,7 @@
 import tempfile
 from pathlib import Path
 
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from judging import effect, inventory, judge, rules, tool
 
@@ -39,6 +39,7 @@ spots = st.builds(
 @given(
     st.lists(effects | tools | spots, max_size=6), st.sampled_from(GATED), st.sampled_from(["", "/", "out/"])
 )
+@example([effect("network.connect", "https://${env:Out}")], "env.read", "")
 def test_it_passes_its_own_inventory_and_nothing_more(parts, what, folder):
     manifest = render_manifest(inventory(*parts))
     assert "*" not in manifest

@@ -48,7 +48,7 @@ def exact_entry(pattern: str, style: Style) -> str:
     entry = normalise(escaped, style)
     if style == "host" and URL_OR_PORT.fullmatch(entry):
         # The reader takes this form for a person's slip.
-        return entry.replace(":", "<u+3a>")
+        return normalise(entry.replace(":", "<u+3a>"), style)
     return entry
 
 
