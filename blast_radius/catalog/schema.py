@@ -24,6 +24,9 @@ _CAPABILITIES = [f"{capability}.{action}" for capability, actions in ACTIONS.ite
 _ROUTE = re.compile(r"(<\w+>|\w+)(\.[\w*]+|\(\))*")
 _ALTERNATIVES = re.compile(r"\{([^{}]*)\}")
 
+EntryRowKind = Literal["server", "tool", "resource", "prompt", "route", "dispatch", "list", "describe", "mount"]
+EntryRole = Literal["server", "handler", "name", "description", "annotations", "arguments", "child", "renames", "prefix"]
+
 T = TypeVar("T")
 
 
@@ -117,6 +120,19 @@ class FlowRow(Row):
             parse_selector(selector)
 
 
+class EntryRow(Row):
+    """Where an SDK is handed something that a client can call."""
+
+    call: str | list[str]
+    kind: EntryRowKind
+    roles: dict[EntryRole, str]
+    when: Condition | list[Condition] = []
+
+    def __post_init__(self) -> None:
+        for selector in self.roles.values():
+            parse_selector(selector)
+
+
 class RuleFile(Row):
     schema: Literal[1]
     package: str | list[str] = []
@@ -128,6 +144,7 @@ class RuleFile(Row):
     types: list[TypeRow] = field(name="type", default_factory=list)
     effects: list[EffectRow] = field(name="effect", default_factory=list)
     flows: list[FlowRow] = field(name="flow", default_factory=list)
+    entries: list[EntryRow] = field(name="entry", default_factory=list)
     inert_packages: dict[str, list[str]] = {}
 
     def __post_init__(self) -> None:
@@ -144,6 +161,7 @@ class RuleFile(Row):
 
     def _check_routes(self) -> None:
         routes = self.inert + [route for row in self.types for route in as_list(row.from_)]
+        routes += [route for entry in self.entries for route in as_list(entry.call)]
         rows: list[EffectRow | FlowRow] = [*self.effects, *self.flows]
         for row in rows:
             if not row.call and not row.read:
@@ -155,6 +173,27 @@ class RuleFile(Row):
                 raise ValueError(f"{route!r} is not a route")
             if match[1] not in roots:
                 raise ValueError(f"route {route!r} starts with neither a module nor a type of this file")
+
+
+class Language(Row):
+    """What the engine must know of a language beyond its IR."""
+
+    schema: Literal[1]
+    ambient_module: str
+    data_methods_route: str
+    after_init: list[str]
+    converters: frozenset[str]
+
+
+class Programs(Row):
+    """Programs that run other programs."""
+
+    schema: Literal[1]
+    shells: frozenset[str]
+    shell_flags: list[str]
+    shell_keywords: frozenset[str]
+    wrappers: frozenset[str]
+    system_folders: frozenset[str]
 
 
 def parse_rule_file(text: str, name: str) -> RuleFile:

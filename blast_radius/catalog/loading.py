@@ -1,0 +1,131 @@
+"""Finds rule files, and reads each only when the scanned code imports its package."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+import msgspec
+import tomli
+from packaging.utils import canonicalize_name
+
+from blast_radius.catalog.routes import Node, Route, Stage, add_rules
+from blast_radius.catalog.schema import (
+    Default,
+    Language,
+    Programs,
+    RuleFile,
+    TypeRow,
+    as_list,
+    parse_rule_file,
+)
+from blast_radius.model.errors import GateError
+
+_PACKAGE = Path(__file__).parent.parent
+# A wheel has the rules inside the package; a checkout has them beside it.
+RULES_FOLDER = _PACKAGE / "rules" if (_PACKAGE / "rules").is_dir() else _PACKAGE.parent / "rules"
+
+
+class Catalog:
+    def __init__(self, user_rules: Sequence[Path] = ()) -> None:
+        self.language = msgspec.convert(tomli.loads(_read(RULES_FOLDER / "languages/python.toml")), Language)
+        self.programs = msgspec.convert(tomli.loads(_read(RULES_FOLDER / "programs.toml")), Programs)
+        self._root = Node()
+        self._routes: dict[str, Route] = {}
+        self._types: dict[tuple[Node, tuple[Node, ...]], Route] = {}
+        self._parsed: dict[Path, RuleFile] = {}
+        self._compiled: set[RuleFile] = set()
+        self._by_module: dict[str, list[Path | RuleFile]] = defaultdict(list)
+        self._by_package: dict[str, list[Path | RuleFile]] = defaultdict(list)
+        self._standard: set[str] = set()
+        for path in sorted((RULES_FOLDER / "python").glob("*.toml")):
+            header = tomli.loads(_read(path).partition("\n\n")[0])
+            if "modules" in header:
+                self._index(path, as_list(header["package"]), header["modules"])
+            else:
+                self._add(self._parse(path))
+        for path in _rule_files(user_rules):
+            self._add(self._parse(path))
+
+    def _index(self, source: Path | RuleFile, packages: Iterable[str], modules: Iterable[str]) -> None:
+        tops = dict.fromkeys(module.partition(".")[0] for module in modules)
+        for top in tops:
+            self._by_module[top].append(source)
+        for package in packages:
+            self._by_package[canonicalize_name(package)].append(source)
+            if package == "stdlib":
+                self._standard.update(tops)
+
+    def _add(self, rules: RuleFile) -> None:
+        self._index(rules, as_list(rules.package), rules.modules)
+        for package, modules in rules.inert_packages.items():
+            self._index(RuleFile(schema=1, package=package, modules=modules, default="inert"), [package], modules)
+
+    def _parse(self, source: Path | RuleFile) -> RuleFile:
+        if isinstance(source, RuleFile):
+            return source
+        if source not in self._parsed:
+            self._parsed[source] = parse_rule_file(_read(source), str(source))
+        return self._parsed[source]
+
+    def knows(self, top_level_module: str) -> bool:
+        return top_level_module in self._by_module
+
+    def package_name(self, dotted: str) -> str:
+        """The import name of the package that holds something with no rules: `acme`, or `google.cloud.acme`."""
+        steps = dotted.replace("(", ".").replace("…", ".").split(".")
+        for count in range(1, len(steps)):
+            if not self.route(".".join(steps[:count])).nodes:
+                return ".".join(steps[:count])
+        return ".".join(steps)
+
+    def is_standard(self, top_level_module: str) -> bool:
+        return top_level_module in self._standard
+
+    def route(self, dotted: str) -> Route:
+        """The route of a module, or of something in it."""
+        if dotted not in self._routes:
+            parent, _, last = dotted.rpartition(".")
+            if parent and not dotted.startswith("."):
+                self._routes[dotted] = self.route(parent).member(last)
+            else:
+                for rules in map(self._parse, self._by_module.get(dotted, ())):
+                    if rules not in self._compiled:
+                        self._compiled.add(rules)
+                        add_rules(self._root, rules)
+                node = self._root.children.get(dotted)
+                self._routes[dotted] = Route(dotted, (node,) if node else (), None)
+        return self._routes[dotted]
+
+    def typed(self, row: TypeRow, node: Node, also: tuple[Node, ...]) -> Route:
+        """The route of a type. `also` holds rows that name the same value by the way it was reached."""
+        key = (node, tuple(other for other in also if other.children or other.wildcards))
+        if key not in self._types:
+            module = node.package.modules[0] if node.package else ""
+            self._types[key] = Route(f"{module}.{row.name}", (node, *key[1]), None, Stage.OBJECT)
+        return self._types[key]
+
+    def capabilities_of(self, distribution: str) -> set[str] | None:
+        """What the rules say that a package can do, or None if there are none for it."""
+        sources = self._by_package.get(canonicalize_name(distribution))
+        if not sources:
+            return None
+        rows = [row for rules in map(self._parse, sources) for row in (rules.default, *rules.effects)]
+        named = [as_list(row.capability) for row in rows if isinstance(row, Default)]
+        return {capability.partition(".")[0] for group in named for capability in group}
+
+
+def _rule_files(paths: Sequence[Path]) -> Iterator[Path]:
+    for path in paths:
+        found = sorted(path.rglob("*.toml")) if path.is_dir() else [path]
+        if not found:
+            raise GateError(f"{path}: there is no .toml rule file in this folder")
+        yield from found
+
+
+def _read(path: Path) -> str:
+    try:
+        return path.read_text("utf-8-sig")
+    except OSError as error:
+        raise GateError(f"{path}: cannot read the rule file: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise GateError(f"{path}: a rule file must be UTF-8") from None

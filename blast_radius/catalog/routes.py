@@ -1,0 +1,173 @@
+"""Routes: the names of library values, matched against the rules one step at a time."""
+
+import re
+from enum import Enum
+from fnmatch import fnmatchcase
+
+from blast_radius.catalog.schema import (
+    Default,
+    EffectRow,
+    EntryRow,
+    FlowRow,
+    RuleFile,
+    TypeRow,
+    expand_routes,
+)
+
+_STEP = re.compile(r"<\w+>|\(\)|[\w*]+")
+_LONGEST_ROUTE = 10
+
+
+class Rows:
+    """What the rules say of calling, or of reading, one route."""
+
+    def __init__(self) -> None:
+        self.effects: list[EffectRow] = []
+        self.flows: list[FlowRow] = []
+        self.entries: list[EntryRow] = []
+        self.types: list[tuple[TypeRow, Node]] = []
+        self.listed = False
+
+
+_NO_ROWS = Rows()
+
+
+class Node:
+    """A place in the trie of all routes that rules mention."""
+
+    def __init__(self, vagueness: int = 0, repeats: bool = False) -> None:
+        self.vagueness = vagueness
+        self.repeats = repeats
+        self.children: dict[str, Node] = {}
+        self.wildcards: dict[str, Node] = {}
+        self.on_call = self.on_read = _NO_ROWS
+        self.inert = False
+        self.stream = False
+        self.package: RuleFile | None = None
+
+    def child(self, step: str) -> "Node":
+        table = self.wildcards if "*" in step else self.children
+        if step not in table:
+            cost = {"**": 100, "*": 10}.get(step, int("*" in step))
+            table[step] = Node(self.vagueness + cost, step == "**")
+        return table[step]
+
+    def rows(self, call: bool) -> Rows:
+        rows = self.on_call if call else self.on_read
+        if rows is _NO_ROWS:
+            rows = Rows()
+            rows.listed = True
+            setattr(self, "on_call" if call else "on_read", rows)
+        return rows
+
+
+def add_rules(root: Node, rules: RuleFile) -> None:
+    types = {f"<{row.name}>": Node() for row in rules.types}
+
+    def nodes(routes: str | list[str]) -> list[Node]:
+        found = []
+        for route in expand_routes(routes):
+            first, *steps = _STEP.findall(route.removesuffix(".__call__"))
+            node = types.get(first) or root.child(first)
+            for step in steps:
+                node = node.child(step)
+            found.append(node)
+        return found
+
+    for node in [*nodes(rules.modules), *types.values()]:
+        node.package = node.package or rules
+    for node in nodes(rules.inert):
+        node.inert = True
+    for row in rules.types:
+        target = types[f"<{row.name}>"]
+        target.stream |= row.stream
+        for route in expand_routes(row.from_):
+            nodes(route.removesuffix("()"))[0].rows(route.endswith("()")).types.append((row, target))
+    for call in (True, False):
+        for effect in rules.effects:
+            for node in nodes(effect.call if call else effect.read):
+                node.rows(call).effects.append(effect)
+        for flow in rules.flows:
+            for node in nodes(flow.call if call else flow.read):
+                node.rows(call).flows.append(flow)
+    for entry in rules.entries:
+        for node in nodes(entry.call):
+            node.rows(True).entries.append(entry)
+
+
+class Stage(Enum):
+    MODULE = "reached from an import by members alone"
+    OBJECT = "built by a constructor, or of a named type"
+    FETCHED = "returned by a call that had the package's default effect"
+
+
+class Route:
+    """One library value. Equal routes are one object, so they compare by identity."""
+
+    def __init__(
+        self,
+        name: str,
+        nodes: tuple[Node, ...],
+        package: RuleFile | None,
+        stage: Stage = Stage.MODULE,
+        parent: "Route | None" = None,
+    ) -> None:
+        self.name = name
+        self.last = name.rpartition(".")[2]
+        self.nodes = nodes
+        self.parent = parent
+        """What it is a member of."""
+        self.stage = stage
+        self.package = next((node.package for node in nodes if node.package), package)
+        """None if no rule file describes it."""
+        self.stream = any(node.stream for node in nodes)
+        self.inert: bool = any(node.inert for node in nodes) or bool(parent and parent.inert)
+        default = self.package.default if self.package else None
+        self.default = default if isinstance(default, Default) and not self.inert else None
+        winner = next((node for node in nodes if node.on_call.listed or node.inert), None)
+        self.on_call = winner.on_call if winner else _NO_ROWS
+        self.exact = bool(winner and not winner.vagueness)
+        self.on_read = next((n.on_read for n in nodes if n.on_read.listed or n.inert or n is winner), _NO_ROWS)
+        self._next: dict[object, Route] = {}
+
+    def member(self, name: str) -> "Route":
+        return self._next.get(name) or self._next.setdefault(name, self._member(name))
+
+    def _member(self, name: str) -> "Route":
+        nodes = [node.children[name] for node in self.nodes if name in node.children]
+        if not name.startswith("__"):
+            for node in self.nodes:
+                nodes += [child for pattern, child in node.wildcards.items() if fnmatchcase(name, pattern)]
+                nodes += [node] * node.repeats
+        nodes.sort(key=lambda node: node.vagueness)
+        # Chains must end, or a loop over `x = x.parent` would make new routes for ever.
+        endless = self.name.count(".") >= _LONGEST_ROUTE or (self.stage is Stage.FETCHED and not nodes)
+        if endless and self.parent and all(node.repeats for node in nodes):
+            return self.parent.member(name)
+        return Route(f"{self.name}.{name}", tuple(dict.fromkeys(nodes)), self.package, self.stage, self)
+
+    def member_names(self) -> list[str]:
+        """The members that have rows of their own."""
+        return sorted({name for node in self.nodes for name in node.children} - {"()"})
+
+    def continues(self) -> bool:
+        """Whether rules name something in this route's result."""
+        return any("()" in node.children for node in self.nodes)
+
+    def result(self, stage: Stage) -> "Route":
+        if stage not in self._next:
+            nodes = tuple(node.children["()"] for node in self.nodes if "()" in node.children)
+            if nodes or self.stage is Stage.MODULE:
+                self._next[stage] = Route(self.name + "()" * (stage is Stage.FETCHED), nodes, self.package, stage)
+            else:
+                self._next[stage] = self._root().fetched()
+        return self._next[stage]
+
+    def _root(self) -> "Route":
+        return self.parent._root() if self.parent else self
+
+    def fetched(self) -> "Route":
+        if self.stage is Stage.FETCHED and not self.nodes:
+            return self
+        route = Route(f"{self.name}…", (), self.package, Stage.FETCHED)
+        return self._next.setdefault("…", route)

@@ -1,0 +1,155 @@
+"""Calls any value, and says what happens to functions that are handed to code we cannot read."""
+
+from blast_radius.engine import classes, containers, library, members, selecting
+from blast_radius.engine.flow import derive, is_environment, survey
+from blast_radius.engine.heap import Frame, Func, Obj, Site
+from blast_radius.engine.values import (
+    ABSENT,
+    DATA_TYPES,
+    NO_ARGUMENTS,
+    NONE,
+    UNKNOWN,
+    Api,
+    Arguments,
+    Atom,
+    Bound,
+    Input,
+    Super,
+    Unknown,
+    Values,
+    join,
+    present,
+    unique,
+    unknown,
+)
+
+# A method of an unknown receiver is guessed by its name only if no more classes than these define one.
+_MOST_GUESSES = 4
+
+
+def call(frame: Frame, callees: Values, arguments: Arguments, site: Site, decorator: bool = False) -> Values:
+    found: Values = ()
+    for callee in callees:
+        if type(callee) is Func:
+            result = frame.machine.invoke(frame, callee, arguments, site)
+        elif type(callee) is Bound:
+            result = frame.machine.invoke(frame, callee.function, arguments.after(callee.receivers), site)
+        elif type(callee) is Api:
+            result = library.call(frame, callee, arguments, site, decorator)
+        elif type(callee) is Obj and callee.kind == "class":
+            result = classes.construct(frame, callee, arguments, site)
+        elif type(callee) is Obj and callee.kind == "instance":
+            methods = members.get(frame, (callee,), "__call__", site)
+            result = call(frame, tuple([m for m in methods if type(m) is not Obj]), arguments, site, decorator)
+        elif type(callee) is Unknown or type(callee) is Input:
+            result = call_unknown(frame, (callee,), arguments, site, decorator)
+        else:
+            continue
+        found = join(found, result)
+    # A decorator that we cannot find must not make the function vanish.
+    return arguments.at(0) if decorator and not callees else found
+
+
+def call_unknown(frame: Frame, sources: Values, arguments: Arguments, site: Site, decorator: bool) -> Values:
+    """A call into code that we do not read. Its result derives from `sources` and the arguments."""
+    if decorator:
+        return present(arguments.at(0))
+    result = hand_over(frame, arguments, site, sources)
+    if len(arguments.positional) == 1 and not arguments.keywords:  # It may be a decorator, applied by a call.
+        return result + tuple([atom for atom in arguments.positional[0] if type(atom) is Func])
+    return result
+
+
+def hand_over(frame: Frame, arguments: Arguments, site: Site, sources: Values = ()) -> Values:
+    """Assume that functions among the arguments get called. Returns data derived from everything."""
+    active: list[Atom] = []
+    origins = survey(frame, arguments.everything(), active)
+    if sources:
+        origins |= survey(frame, sources)
+    data = (unknown(origins),) if origins else UNKNOWN
+    for atom in dict.fromkeys(active):
+        if type(atom) is not Api or library.acts_when_called(atom):
+            call(frame, (atom,), Arguments(more=data, more_keywords=UNKNOWN * (type(atom) is not Api)), site)
+        elif is_environment(atom):
+            library.call_listed(frame, atom, "__iter__", NO_ARGUMENTS, site)
+    return data
+
+
+def is_ignorable(frame: Frame, receivers: Values, name: str) -> bool:
+    """Whether a method call can matter only through its result."""
+    for receiver in receivers:
+        if type(receiver) is Api:
+            route = receiver.route.member(name)
+            if route.on_call.listed or route.default or not route.package:
+                return False
+        elif type(receiver) is not Unknown or _data_method(frame, name) or _guesses(frame, name):
+            return False
+    return not members.stray(frame, name)
+
+
+def _data_method(frame: Frame, name: str) -> bool:
+    return frame.machine.data_methods.member(name).on_call.listed
+
+
+def _guesses(frame: Frame, name: str) -> Values:
+    owners = frame.machine.named["methods", name].read(frame)
+    return owners if len(owners) <= _MOST_GUESSES and not name.startswith("__") else ()
+
+
+def call_method(
+    frame: Frame, receivers: Values, name: str, arguments: Arguments, site: Site, decorator: bool = False
+) -> Values:
+    data: list[Atom] = []
+    others: list[Atom] = []
+    found: Values = ()
+    for receiver in receivers:
+        if type(receiver) in DATA_TYPES:
+            data.append(receiver)
+        elif type(receiver) is Api:
+            found = join(found, library.call_member(frame, receiver, name, arguments, site, decorator))
+        elif type(receiver) is Super:
+            found = join(found, classes.call_inherited(frame, receiver, name, arguments, site))
+        elif type(receiver) is Obj and _is_container(frame, receiver, name):
+            data.append(receiver)
+        elif receiver is not None and receiver is not ABSENT:
+            others.append(receiver)
+    if others:
+        callees = members.get(frame, tuple(others), name, site)
+        found = join(found, call(frame, callees, arguments, site, decorator))
+    if data and _data_method(frame, name):
+        found = join(found, call_data_method(frame, tuple(data), name, arguments, site))
+    elif data:
+        found = join(found, call_unknown(frame, tuple(data), arguments, site, decorator))
+        if any(type(atom) is Unknown for atom in data):
+            found = join(found, _call_by_name(frame, name, arguments, site))
+    return arguments.at(0) if decorator and not found else found
+
+
+def _is_container(frame: Frame, obj: Obj, name: str) -> bool:
+    if containers.is_record(obj):
+        return _data_method(frame, name)
+    # A typed dictionary, or a subclass of a built-in container.
+    info = obj.classes
+    return (
+        obj.kind == "instance"
+        and info is not None
+        and any(base.route.member("__container__").on_read.listed for base in info.library_bases)
+        and _data_method(frame, name)
+        and not classes.defines(info, name)
+    )
+
+
+def call_data_method(frame: Frame, receivers: Values, name: str, arguments: Arguments, site: Site) -> Values:
+    route = frame.machine.data_methods.member(name)
+    if not route.on_call.listed:
+        return derive(frame, [*receivers, *arguments.everything()])
+    return library.apply_flows(selecting.Invocation(frame, Api(route), arguments, site, receivers), route.on_call) or ()
+
+
+def _call_by_name(frame: Frame, name: str, arguments: Arguments, site: Site) -> Values:
+    """An unknown receiver may be one of the project's own objects. A library's methods are never guessed."""
+    found = call(frame, members.stray(frame, name), arguments, site)
+    for owner in _guesses(frame, name):
+        if type(owner) is Obj and owner.classes and (instances := owner.classes.instances.read(frame)):
+            found = join(found, call(frame, members.get(frame, instances, name, site), arguments, site))
+    return unique(atom for atom in found if atom not in NONE)

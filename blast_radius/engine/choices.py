@@ -1,0 +1,173 @@
+"""Decides tests where constants allow, and keeps track of the arms that were never taken."""
+
+from collections.abc import Sequence
+
+from blast_radius import ir
+from blast_radius.engine import containers, expressions, library, members
+from blast_radius.engine.facts import Compared
+from blast_radius.engine.heap import Frame, Func, Obj, Site
+from blast_radius.engine.values import FALSE, MAYBE, OTHER_NAME, TRUE, Api, Arguments, Atom, Bound, Text, Values, unique
+
+_FEWEST_INDEXED_ARMS = 16
+
+
+def what_follows(node: ir.Branch | ir.Try | ir.Exit) -> int:
+    """The statements after this one count as one more of its arms."""
+    return len(node.arms) if isinstance(node, ir.Branch) else 0
+
+
+def takes(frame: Frame, node: ir.Node, arm: int, possible: bool) -> bool:
+    """Whether to evaluate an arm. One that no activation takes is forced, so that no code goes unread."""
+    bit = 1 << 2 * arm
+    forced = frame.forced
+    if not possible and forced is not None and (forced.get(node, 0) | ~frame.machine.covered.get(node, 0)) & bit:
+        forced[node] = forced.get(node, 0) | bit
+        possible = True
+    frame.arms[node] = frame.arms.get(node, 0) | (bit if possible else bit << 1)
+    return possible
+
+
+def has_skipped_arm(node: ir.Node, own: int, covered: int) -> bool:
+    """Each arm has two bits, taken and skipped. Arms after one that surely runs have neither."""
+    count = len(node.arms) if isinstance(node, ir.Branch) else 0
+    taken_bits = (4 ** (own.bit_length() // 2 + count + 1) - 1) // 3
+    wanted = (own >> 1 & taken_bits) | (4**count - 1) // 3
+    return bool(wanted & ~covered)
+
+
+def candidate_arms(frame: Frame, node: ir.Branch) -> Sequence[int]:
+    """The arms worth testing. A long chain of `name == "literal"` is looked up, so N tools cost N steps."""
+    everything = range(len(node.arms))
+    if len(node.arms) < _FEWEST_INDEXED_ARMS or frame.forced is not None:
+        return everything
+    indexes = frame.machine.arm_indexes
+    subject, by_literal, others = indexes.get(node) or indexes.setdefault(node, _index_arms(node))
+    values = expressions.evaluate(frame, subject) if subject else ()
+    if len(values) != 1 or type(values[0]) is not str or OTHER_NAME in values[0]:
+        return everything
+    frame.arms.setdefault(node, 0)
+    return sorted(by_literal.get(values[0], []) + others)
+
+
+ArmIndex = tuple[ir.Name | None, dict[Atom, list[int]], list[int]]
+
+
+def _index_arms(node: ir.Branch) -> ArmIndex:
+    subject: ir.Name | None = None
+    by_literal: dict[Atom, list[int]] = {}
+    others: list[int] = []
+    for index, (test, _) in enumerate(node.arms):
+        match test:
+            case ir.Test("==", (ir.Name() as name, ir.Const(literal))) if name.id == (subject or name).id:
+                subject = name
+                by_literal.setdefault(literal, []).append(index)
+            case _:
+                others.append(index)
+    return subject, by_literal, others
+
+
+def atom_truth(atom: Atom) -> bool | None:
+    if atom is None or isinstance(atom, str | int):
+        return bool(atom)
+    if type(atom) is Func or type(atom) is Bound or (type(atom) is Obj and atom.kind in ("class", "module")):
+        return True
+    return True if type(atom) is Text and any(type(part) is str for part in atom.parts) else None
+
+
+def truth(values: Values) -> bool | None:
+    if values is MAYBE or not values:
+        return None
+    first = atom_truth(values[0])
+    return first if first is not None and all(atom_truth(atom) is first for atom in values[1:]) else None
+
+
+def _as_values(outcomes: set[bool | None]) -> Values:
+    if len(outcomes) != 1 or None in outcomes:
+        return MAYBE
+    return TRUE if True in outcomes else FALSE
+
+
+def test(frame: Frame, node: ir.Test) -> Values:
+    left = expressions.evaluate(frame, node.operands[0])
+    if node.operator == "not":
+        outcome = truth(left)
+        return MAYBE if outcome is None else FALSE if outcome else TRUE
+    right = expressions.evaluate(frame, node.operands[1])
+    if node.operator == "in":
+        return _as_values({_contains(frame, holder, left, node) for holder in right})
+    if OTHER_NAME in left or OTHER_NAME in right:
+        note_names(frame, left + right, node)
+    return _as_values({_equal(first, second) for first in left for second in right})
+
+
+def note_names(frame: Frame, names: Sequence[Atom], site: Site) -> None:
+    frame.facts += [Compared(n, frame.path, site.line) for n in names if type(n) is str and OTHER_NAME not in n]
+
+
+def _is_constant(atom: Atom) -> bool:
+    return atom is None or isinstance(atom, str | int)
+
+
+def _equal(first: Atom, second: Atom) -> bool | None:
+    if _is_constant(first):
+        if _is_constant(second):
+            return first == second
+        first, second = second, first
+    if second is None:
+        return False if type(first) in (Obj, Func, Bound, Text) else None
+    if type(first) is Text and type(second) is str and type(start := first.parts[0]) is str:
+        return None if second.startswith(start) else False
+    return None
+
+
+def _contains(frame: Frame, holder: Atom, wanted: Values, site: Site) -> bool | None:
+    if type(holder) is Api or (type(holder) is Obj and holder.kind == "instance"):
+        members.call_protocol(frame, holder, "__contains__", Arguments((wanted,)), site)
+        return None
+    if type(holder) is Obj:
+        for source in holder.source:
+            if type(source) is Api:
+                library.call_listed(frame, source, "__contains__", Arguments((wanted,)), site)
+    if len(wanted) != 1 or type(wanted[0]) is not str:
+        return None
+    name = wanted[0]
+    if type(holder) is str:
+        return name in holder
+    if type(holder) is not Obj or holder.kind not in ("list", "mapping"):
+        return None
+    if holder.kind == "mapping" and OTHER_NAME not in name:
+        cell = holder.cell(name)
+        if cell.read(frame):
+            return True if cell.certain else None
+        holder.shape.read(frame)
+        return None if holder.loose or holder.source or holder.owner else False
+    elements = containers.elements(frame, (holder,), site)
+    if name == OTHER_NAME:
+        note_names(frame, [atom for values, _ in elements for atom in values], site)
+    if (wanted, True) in elements:
+        return True
+    return None if any(_equal(a, name) is not False for values, _ in elements for a in values) else False
+
+
+def either(frame: Frame, node: ir.Either) -> Values:
+    found: list[Atom] = []
+    if node.operator == "if":
+        outcome = truth(expressions.evaluate(frame, node.operands[0]))
+        for arm in (1, 2):
+            if takes(frame, node, arm, outcome is not (arm == 2)):
+                found += expressions.evaluate(frame, node.operands[arm])
+    else:
+        stops_on = node.operator == "or"
+        goes_on = True
+        for arm, operand in enumerate(node.operands):
+            if arm and not takes(frame, node, arm, goes_on):
+                break
+            values = expressions.evaluate(frame, operand)
+            goes_on = truth(values) is not stops_on
+            if operand is node.operands[-1]:
+                found += values
+            elif stops_on:
+                found += [atom for atom in values if atom_truth(atom) is not False]
+            elif truth(values) is not True:
+                found.append(None if all(type(atom) is not bool for atom in values) else False)
+    return unique(found)

@@ -1,0 +1,356 @@
+"""Lists and mappings, and subscripts and iteration on any value."""
+
+from blast_radius.engine import choices, classes, library, members, text
+from blast_radius.engine.flow import contents, derive
+from blast_radius.engine.heap import Cell, Frame, Func, Obj, Site
+from blast_radius.engine.values import (
+    ABSENT,
+    DATA_TYPES,
+    NO_ARGUMENTS,
+    OTHER_NAME,
+    UNKNOWN,
+    Api,
+    Arguments,
+    Atom,
+    Bound,
+    Env,
+    Input,
+    Text,
+    Unknown,
+    Values,
+    blur,
+    join,
+    part_of,
+    unique,
+)
+
+Element = tuple[Values, bool]
+"""The alternatives for one element, and whether it is surely there, once, in this place."""
+
+_MOST_SLOTS = 4096
+_MOST_VAGUE_SLOTS = 24
+_VAGUE = frozenset({Unknown, Input, Text})
+
+
+def is_record(atom: Atom) -> bool:
+    return type(atom) is Obj and (atom.kind == "list" or atom.kind == "mapping")
+
+
+def _is_exact_key(key: Atom) -> bool:
+    if type(key) is Obj:
+        return key.kind == "class"
+    return key is None or isinstance(key, str | int | Func) or (type(key) is Api and not key.memory)
+
+
+def append(frame: Frame, record: Obj, values: Values, certain: bool = True) -> None:
+    certain = certain and record.guard is frame.guard
+    if certain and record.cursor >= 0:
+        record.write(record.cursor, values).certain = True
+        record.cursor += 1
+        return
+    if not values:
+        return
+    record.cursor = -1
+    if values in record.slots:
+        return
+    is_vague = all(type(atom) in _VAGUE for atom in values)
+    if len(record.slots) < (_MOST_VAGUE_SLOTS if is_vague else _MOST_SLOTS):
+        record.slots[values] = certain
+        record.shape.wake()
+    else:
+        store_loose(record, (), values)
+
+
+def store_loose(record: Obj, keys: Values, values: Values) -> None:
+    if record.loose is None or record.loose_keys is None:
+        record.loose, record.loose_keys = Cell(), Cell()
+        record.shape.wake()
+    record.loose.add(values)
+    record.loose_keys.add(keys)
+
+
+def store(frame: Frame, record: Obj, keys: Values, values: Values) -> None:
+    certain = record.guard is frame.guard and len(keys) == 1
+    if ABSENT in values:
+        certain, values = False, tuple([atom for atom in values if atom is not ABSENT])
+    for key in keys or UNKNOWN:
+        if record.owner is not None and type(record.owner) is not Func:
+            members.set_member(frame, (record.owner,), (key,), values, members.NOWHERE)
+        elif _is_exact_key(key) and not (type(key) is int and key < 0):
+            record.write(key, values).certain |= certain
+        else:
+            store_loose(record, (key,), values)
+
+
+def open_up(record: Obj, data: Values) -> None:
+    """Any key may now give a part of this data."""
+    if inputs := tuple([atom for atom in data if type(atom) is Input or type(atom) is Unknown]):
+        record.add_source(inputs)
+    if others := tuple([atom for atom in data if atom not in inputs]):
+        store_loose(record, UNKNOWN, others)
+
+
+def extend(frame: Frame, record: Obj, values: Values, site: Site) -> None:
+    for element, certain in elements(frame, tuple([atom for atom in values if atom is not record]), site):
+        append(frame, record, element, certain)
+
+
+def update(frame: Frame, record: Obj, values: Values, site: Site) -> None:
+    for other in values:
+        if other is record or other is None or other is ABSENT:
+            continue
+        if type(other) is Obj and other.kind == "list":
+            for pair, _ in elements(frame, (other,), site):
+                store(frame, record, get_item(frame, pair, (0,), site), get_item(frame, pair, (1,), site))
+        elif type(other) is Obj:
+            for keys, value, certain in _entries(frame, other, site):
+                store(frame, record, keys, value if certain and len(values) == 1 else (*value, ABSENT))
+            record.add_source(other.source)
+        else:
+            if type(other) is Api:
+                library.call_listed(frame, other, "__iter__", NO_ARGUMENTS, site)
+            record.add_source((other,) if type(other) in (Input, Api) else derive(frame, (other,)))
+
+
+def _entries(frame: Frame, record: Obj, site: Site) -> list[tuple[Values, Values, bool]]:
+    """Keys, values and certainty of all that was stored in a mapping, or in the members of an object."""
+    if type(record.owner) is Api:
+        return [(UNKNOWN, members.get_computed(frame, (record.owner,), UNKNOWN, site), False)]
+    if type(record.owner) is Obj:
+        record = record.owner
+    record.shape.read(frame)
+    found: list[tuple[Values, Values, bool]] = [
+        ((key,), cell.read(frame), cell.certain) for key, cell in list(record.cells.items()) if cell.values
+    ]
+    if record.loose and record.loose_keys:
+        found.append((record.loose_keys.read(frame) or UNKNOWN, record.loose.read(frame), False))
+    return found
+
+
+def pairs(frame: Frame, values: Values, site: Site) -> list[tuple[Values, Values, bool]]:
+    found: list[tuple[Values, Values, bool]] = []
+    for atom in values:
+        if type(atom) is Obj and atom.kind == "list":
+            found += [(UNKNOWN, element, False) for element, _ in elements(frame, (atom,), site)]
+        elif type(atom) is Obj:
+            found += [(k, v, certain and len(values) == 1) for k, v, certain in _entries(frame, atom, site)]
+            found += [(derive(frame, (data,)), derive(frame, (data,)), False) for data in atom.source]
+        elif atom is not None:
+            found.append((derive(frame, (atom,)), derive(frame, (atom,)), False))
+    return found
+
+
+def values_of(frame: Frame, values: Values, site: Site) -> Values:
+    """The elements of lists and the values of mappings."""
+    found: list[Atom] = []
+    for atom in values:
+        if type(atom) is Obj and atom.kind == "mapping":
+            found += [value for _, values, _ in pairs(frame, (atom,), site) for value in values]
+        else:
+            found += [value for element, _ in elements(frame, (atom,), site) for value in element]
+    return unique(found)
+
+
+def elements(frame: Frame, values: Values, site: Site) -> list[Element]:
+    """What iterating gives."""
+    found: list[Element] = []
+    for atom in values:
+        if type(atom) is Obj:
+            found += _elements_of_object(frame, atom, site)
+        elif type(atom) is Api:
+            listed = library.call_listed(frame, atom, "__iter__", NO_ARGUMENTS, site)
+            found.append((library.part(frame, atom) if listed is None else listed, False))
+        elif type(atom) is Input or type(atom) is Unknown or type(atom) is Env:
+            found.append(((atom,), False))
+        elif type(atom) is str or type(atom) is Text:
+            found.append((derive(frame, (atom,)), False))
+    if len(values) > 1:
+        return list(dict.fromkeys([(element, False) for element, _ in found]))
+    return found
+
+
+def _elements_of_object(frame: Frame, obj: Obj, site: Site) -> list[Element]:
+    if obj.kind == "mapping":
+        return [(keys, certain) for keys, _, certain in pairs(frame, (obj,), site)]
+    if obj.kind == "class":
+        return [(values, False) for values in classes.constants(frame, obj)]
+    if obj.kind != "list":
+        iterators = members.call_protocol(frame, obj, "__iter__", NO_ARGUMENTS, site)
+        iterators = iterators or members.call_protocol(frame, obj, "__aiter__", NO_ARGUMENTS, site)
+        if obj in iterators:
+            following = members.call_protocol(frame, obj, "__next__", NO_ARGUMENTS, site)
+            return [(following or members.call_protocol(frame, obj, "__anext__", NO_ARGUMENTS, site), False)]
+        records = tuple([atom for atom in iterators if is_record(atom)])
+        return elements(frame, records, site) if records else [(unique(contents(frame, obj)) or UNKNOWN, False)]
+    obj.shape.read(frame)
+    found = [(cell.read(frame), cell.certain) for cell in obj.cells.values() if cell.values or cell.certain]
+    found += obj.slots.items()
+    if obj.loose:
+        found.insert(0, (obj.loose.read(frame), False))
+    return found
+
+
+def worth_unrolling(found: list[Element], most: int) -> list[Element]:
+    """Elements one by one where that keeps names paired with functions, and together where it would not."""
+    separate: list[Element] = []
+    vague: list[Atom] = []
+    for values, certain in found:
+        if not certain and all(type(atom) in _VAGUE for atom in values):
+            vague += values
+        elif len(values) > 1 and all(type(atom) in (Obj, Func, Bound) for atom in values):
+            separate += [((atom,), False) for atom in values]
+        else:
+            separate.append((values, certain))
+    if vague or not separate:
+        separate.append((unique(vague), False))
+    if len(separate) > max(most, 1):
+        return [(unique(atom for values, _ in separate for atom in values), False)]
+    return separate
+
+
+def yielded(frame: Frame, atom: Atom, site: Site) -> Values:
+    """What a generator yields; nothing for any other value."""
+    return values_of(frame, (atom,), site) if type(atom) is Obj and type(atom.owner) is Func else ()
+
+
+def leading(frame: Frame, record: Obj) -> Values:
+    """What can come first in a list."""
+    record.shape.read(frame)
+    found = record.loose.read(frame) if record.loose else ()
+    if first := record.cell(0).read(frame):
+        return join(first, found)
+    for values, certain in record.slots.items():
+        found = join(found, values)
+        if certain:
+            break
+    return found
+
+
+def _lookup(frame: Frame, record: Obj, key: Atom, site: Site) -> Values:
+    if record.owner is not None and type(record.owner) is not Func:
+        return members.get_computed(frame, (record.owner,), (key,), site)
+    if not _is_exact_key(key):
+        if record.kind == "mapping" and (pattern := text.pattern_of(key)):
+            matching = [v for k, v, _ in pairs(frame, (record,), site) if any(text.may_match(pattern, a) for a in k)]
+            return unique(atom for values in matching for atom in values)
+        found = unique(contents(frame, record))
+    elif record.kind == "list" and key == 0:
+        found = leading(frame, record)
+    else:
+        record.shape.read(frame)
+        if record.kind == "list" and type(key) is int and key < 0 and not record.slots:
+            key += sum(cell.certain for cell in record.cells.values())
+        cell = record.cells.get(key)
+        found = cell.read(frame) if cell else ()
+        if record.kind == "list" and not found:
+            found = unique(contents(frame, record)) if record.slots else ()
+        if record.loose:
+            found = join(found, record.loose.read(frame))
+        if type(key) is str and OTHER_NAME in key:
+            choices.note_names(frame, [text.unwrap(key, OTHER_NAME, k) for k in record.cells], site)
+    return join(found, get_item(frame, record.source, (key,), site)) if record.source else found
+
+
+def get_item(frame: Frame, owners: Values, keys: Values, site: Site) -> Values:
+    found: list[Atom] = []
+    keys = keys or UNKNOWN
+    for owner in owners:
+        if type(owner) is Unknown:
+            found.append(owner)
+        elif type(owner) is Input:
+            found += [part_of(owner, key) for key in keys]
+        elif type(owner) is Obj and (owner.kind == "list" or owner.kind == "mapping"):
+            for key in keys:
+                found += _lookup(frame, owner, key, site)
+        elif type(owner) is Obj:
+            found += _item_of_object(frame, owner, keys, site)
+        elif type(owner) is Api:
+            listed = library.call_listed(frame, owner, "__getitem__", Arguments((keys,)), site)
+            found += library.part(frame, owner) if listed is None else listed
+        elif type(owner) in DATA_TYPES:
+            found.append(blur((owner, *UNKNOWN)))
+    return unique(found)
+
+
+def _item_of_object(frame: Frame, obj: Obj, keys: Values, site: Site) -> Values:
+    if obj.kind == "class":  # An enumeration's member by name, or a generic class with its parameters.
+        by_name = all(type(key) in DATA_TYPES for key in keys)
+        return members.get_computed(frame, (obj,), keys, site) if by_name else (obj,)
+    found = members.call_protocol(frame, obj, "__getitem__", Arguments((keys,)), site)
+    if obj.classes and classes.defines(obj.classes, "__getitem__"):
+        return found
+    # A named tuple, a typed dictionary, or a subclass of a container.
+    names = list(obj.classes.fields) if obj.classes else []
+    for key in keys:
+        name = names[key] if type(key) is int and -len(names) <= key < len(names) else key
+        found = join(found, _lookup(frame, obj, name, site))
+    return found or UNKNOWN
+
+
+def set_item(frame: Frame, owners: Values, keys: Values, values: Values, site: Site) -> None:
+    arguments = Arguments((keys, values))
+    for owner in owners:
+        if type(owner) is Obj:
+            members.call_protocol(frame, owner, "__setitem__", arguments, site)
+            store(frame, owner, keys, values)
+        elif type(owner) is Api and library.call_listed(frame, owner, "__setitem__", arguments, site) is not None:
+            continue
+        elif type(owner) is Api or type(owner) is Unknown:
+            members.remember_stray(frame, keys, values)
+
+
+def get_slice(frame: Frame, owners: Values, bounds: list[Values], site: Site) -> Values:
+    known = [b[0] for b in bounds if len(b) == 1 and (b[0] is None or type(b[0]) is int)]
+    window = slice(*known) if len(known) == 3 and known[2] != 0 else None
+    found: list[Atom] = []
+    for owner in owners:
+        if type(owner) is str and window:
+            found.append(owner[window])
+        elif type(owner) in DATA_TYPES:
+            # Trimming the end, as of a final slash, leaves the start as it was.
+            trims_end = window == slice(None, -1) or (type(owner) is Input or type(owner) is Unknown)
+            found.append(owner if trims_end else blur((owner, *UNKNOWN)))
+        elif type(owner) is Obj and owner.kind == "list":
+            piece = frame.allocate((site, owner is frame.made.get((site, False))), "list")
+            items = elements(frame, (owner,), site)
+            exact = window and all(certain for _, certain in items)
+            for values, certain in items[window] if window and exact else items:
+                append(frame, piece, values, certain and bool(exact))
+            found.append(piece)
+        else:
+            found += get_item(frame, (owner,), UNKNOWN, site)
+    return unique(found)
+
+
+def spread(frame: Frame, values: Values, positional: list[Values], more: Values, site: Site) -> Values:
+    """Add `*values` to a call's arguments. Returns what can follow those whose position is known."""
+    found = elements(frame, values, site)
+    lists = [atom for atom in values if type(atom) is Obj and atom.kind == "list"]
+    if not more and found and len(lists) == len(values) and not found[0][1] and not lists[0].owner:
+        # The first is not certain, but fewer things can be first than can follow: it may be a program.
+        positional.append(unique(atom for record in lists for atom in leading(frame, record)))
+    for element, certain in found:
+        if certain and not more:
+            positional.append(element)
+        else:
+            more = join(more, element)
+    return more
+
+
+def spread_keywords(frame: Frame, values: Values, keywords: dict[str, Values], site: Site) -> Values:
+    """Add `**values` to a call's arguments. Returns what any other keyword can be."""
+    more: list[Atom] = []
+    for atom in values:
+        if type(atom) is Obj:
+            for keys, value, certain in _entries(frame, atom, site):
+                if len(keys) == 1 and type(name := keys[0]) is str:
+                    sure = certain and len(values) == 1
+                    keywords[name] = join(keywords.get(name, ()), value if sure else (*value, ABSENT))
+                else:
+                    more += value
+            more += [data if type(data) is Input else derive(frame, (data,))[0] for data in atom.source]
+        elif atom is not None:
+            if type(atom) is Api:
+                library.call_listed(frame, atom, "__iter__", NO_ARGUMENTS, site)
+            more += (atom,) if type(atom) is Input else derive(frame, (atom,))
+    return unique(more)

@@ -1,0 +1,71 @@
+"""Turns an effect row that matched a call into a fact, with its targets."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from blast_radius.catalog.schema import ROLES, Default, as_list
+from blast_radius.engine import targets
+from blast_radius.engine.facts import Touch
+from blast_radius.engine.flow import survey
+from blast_radius.engine.heap import Frame, Site
+from blast_radius.engine.values import Api, FileContent, Input, Origin, Values, present, unknown
+from blast_radius.model.inventory import UNKNOWN
+from blast_radius.model.sensitivity import is_credential_path
+
+if TYPE_CHECKING:
+    from blast_radius.engine.selecting import Invocation
+
+
+def apply(invocation: "Invocation", rows: Sequence[Default], proven: bool = True) -> bool:
+    """Returns whether any row gave an effect."""
+    touched = False
+    for row in rows:
+        if invocation.holds(row.when):
+            roles = {role: present(invocation.select(selector)) for role, selector in row.roles.items()}
+            for name in as_list(row.capability):
+                touched |= _touch(invocation, row, name, roles, proven)
+    return touched
+
+
+def _touch(invocation: "Invocation", row: Default, name: str, roles: dict[str, Values], proven: bool) -> bool:
+    frame, site = invocation.frame, invocation.site
+    capability, _, action = name.partition(".")
+    subject = roles.get(ROLES[capability][0], ())
+    if capability == "filesystem" and subject:
+        subject = tuple([a for a in subject if not (isinstance(a, int) or (type(a) is Api and a.route.stream))])
+        if not subject:
+            return False
+    if row.optional and not subject:
+        return False
+    found = targets.Targets(frame, site)
+    sends: set[Origin] = set()
+    if capability == "network":
+        found.add_hosts(subject, action == "listen")
+        sent = subject + (roles["body"] if "body" in roles else tuple(invocation.arguments.everything()))
+        sends = {origin for origin in survey(frame, sent) if type(origin) is not Input}
+    elif capability == "subprocess":
+        action = found.add_programs(subject, roles.get("args", ()), action)
+    elif capability == "filesystem":
+        found.add_paths(subject)
+        secrets = [FileContent(path) for path in found.patterns if action == "read" and is_credential_path(path)]
+        invocation.content += (unknown(secrets),) if secrets else ()
+    else:
+        found.add_names(subject, capability == "env")
+    patterns = tuple(found.patterns) or (UNKNOWN,)
+    detail = invocation.api.route.name.removeprefix(frame.machine.catalog.language.ambient_module + ".")
+    controls = frozenset(origin for origin in found.origins if type(origin) is Input)
+    frame.facts.append(
+        Touch(capability, action, patterns, detail, row.id, frame.path, site.line, proven, controls, frozenset(sends))
+    )
+    return True
+
+
+def report_dynamic(frame: Frame, action: str, names: Values, site: Site, detail: str) -> None:
+    """Indirection that could not be folded."""
+    found = targets.Targets(frame, site)
+    found.add_names(names, False)
+    controls = frozenset(origin for origin in found.origins if type(origin) is Input)
+    rule = f"computed-{'import' if action == 'import' else 'member'}"
+    frame.facts.append(
+        Touch("dynamic-code", action, tuple(found.patterns), detail, rule, frame.path, site.line, True, controls)
+    )

@@ -1,0 +1,223 @@
+"""Evaluates expressions."""
+
+from collections.abc import Callable
+from typing import Any
+
+from blast_radius import ir
+from blast_radius.engine import binding, calls, choices, classes, containers, members, modules, statements, text
+from blast_radius.engine.flow import derive
+from blast_radius.engine.heap import Frame, Func, Obj
+from blast_radius.engine.values import (
+    ABSENT,
+    UNKNOWN,
+    Api,
+    Arguments,
+    Atom,
+    Values,
+    blur,
+    join,
+    present,
+    unique,
+)
+
+
+def evaluate(frame: Frame, node: ir.Expression) -> Values:
+    return _EVALUATORS[type(node)](frame, node)
+
+
+def owner_of(frame: Frame, name: ir.Name) -> Frame:
+    for _ in range(name.depth):
+        assert frame.closure
+        frame = frame.closure
+    return frame
+
+
+def _const(frame: Frame, node: ir.Const) -> Values:
+    return (node.value,)
+
+
+def _name(frame: Frame, node: ir.Name) -> Values:
+    if node.tracked and (values := frame.locals.get(node.id)) is not None and not node.ambient:
+        return values
+    if not node.shared:
+        return ()
+    scope = owner_of(frame, node).own_scope()
+    values = (node.tracked and frame.locals.get(node.id)) or scope.cell(node.id).read(frame)
+    if (values and not node.ambient) or scope.kind == "scope":
+        return values
+    return join(values, modules.ambient(frame, node.id, bool(values)))
+
+
+def _import(frame: Frame, node: ir.Import) -> Values:
+    found = modules.import_module(frame, node.module)
+    if node.wildcard:
+        frame.module_frame().own_scope().add_source(found)
+    return found
+
+
+def _get(frame: Frame, node: ir.Get) -> Values:
+    owners, key = evaluate(frame, node.object), node.key
+    if not node.item and type(key) is ir.Const:
+        return members.get(frame, owners, str(key.value), node)
+    keys = evaluate(frame, key) if key else UNKNOWN
+    return (containers.get_item if node.item else members.get_computed)(frame, owners, keys, node)
+
+
+def evaluate_call(frame: Frame, node: ir.Call, wanted: bool = True) -> Values:
+    callee = node.callee
+    if type(callee) is ir.Get and not callee.item and type(callee.key) is ir.Const:
+        receivers, name = evaluate(frame, callee.object), str(callee.key.value)
+        if not wanted and calls.is_ignorable(frame, receivers, name):
+            return _skim(frame, node)
+        return calls.call_method(frame, receivers, name, _arguments(frame, node), node, node.decorator)
+    callees = evaluate(frame, callee)
+    return calls.call(frame, callees, _arguments(frame, node), node, node.decorator)
+
+
+def _skim(frame: Frame, node: ir.Call) -> Values:
+    """A call, such as one that logs, whose text nobody reads: look for effects but build nothing."""
+    atoms: list[Atom] = []
+    for argument in (*node.positional, *[value for _, value in node.keywords]):
+        for part in argument.parts if type(argument) is ir.Concat else (argument,):
+            if type(part) is not ir.Const:
+                atoms += evaluate(frame, part)
+    calls.hand_over(frame, Arguments((tuple(atoms),)), node)
+    return ()
+
+
+def _arguments(frame: Frame, node: ir.Call) -> Arguments:
+    positional: list[Values] = []
+    more: Values = ()
+    for argument in node.positional:
+        if type(argument) is ir.Spread:
+            more = containers.spread(frame, evaluate(frame, argument.value), positional, more, node)
+        elif more:
+            more = join(more, evaluate(frame, argument))
+        else:
+            positional.append(_EVALUATORS[type(argument)](frame, argument))
+    if not node.keywords:
+        return Arguments(tuple(positional), (), more)
+    keywords: dict[str, Values] = {}
+    more_keywords: Values = ()
+    for name, argument in node.keywords:
+        if type(argument) is ir.Spread:
+            rest = containers.spread_keywords(frame, evaluate(frame, argument.value), keywords, node)
+            more_keywords = join(more_keywords, rest)
+        else:
+            keywords[name] = evaluate(frame, argument)
+    return Arguments(tuple(positional), tuple(keywords.items()), more, more_keywords)
+
+
+def _concat(frame: Frame, node: ir.Concat) -> Values:
+    return text.concat(frame, [_EVALUATORS[type(part)](frame, part) for part in node.parts])
+
+
+def _operate(frame: Frame, node: ir.Operate) -> Values:
+    operands = [evaluate(frame, operand) for operand in node.operands]
+    if node.operator == "enter":
+        return members.enter(frame, operands[0], node)
+    if node.operator == "slice":
+        return containers.get_slice(frame, operands[0], operands[1:], node)
+    result = operands[0]
+    for right in operands[1:]:
+        result = _add(frame, result, right, node) if node.operator == "add" else _apply(frame, result, right, node)
+    return result
+
+
+def _add(frame: Frame, left: Values, right: Values, node: ir.Operate) -> Values:
+    if any(type(atom) is Obj and atom.kind == "list" for atom in left + right):
+        both = frame.allocate((node, left if len(node.operands) > 2 else ()), "list")
+        containers.extend(frame, both, left, node)
+        containers.extend(frame, both, right, node)
+        return (both,)
+    if any(type(atom) is int for atom in left + right):
+        return (blur(left + right),)
+    special = tuple([atom for atom in left if _overloads(atom, "__add__")])
+    plain = tuple([atom for atom in left if atom not in special]) if special else left
+    joined = text.concat(frame, [plain, right]) if plain or not special else ()
+    return join(joined, calls.call_method(frame, special, "__add__", Arguments((right,)), node)) if special else joined
+
+
+def _overloads(atom: Atom, method: str) -> bool:
+    if type(atom) is Api:
+        return atom.route.member(method).on_call.listed
+    return type(atom) is Obj and atom.classes is not None and classes.defines(atom.classes, method)
+
+
+def _apply(frame: Frame, left: Values, right: Values, node: ir.Operate) -> Values:
+    method, reflected = f"__{node.operator}__", f"__r{node.operator}__"
+    found: list[Atom] = []
+    special = tuple([atom for atom in left if _overloads(atom, method)])
+    if special:
+        found += calls.call_method(frame, special, method, Arguments((right,)), node)
+    plain = tuple([atom for atom in left if atom not in special])
+    if present(plain) or not special:
+        if mirrored := tuple([atom for atom in right if _overloads(atom, reflected)]):
+            found += calls.call_method(frame, mirrored, reflected, Arguments((plain,)), node)
+        if not mirrored or len(mirrored) < len(present(right)):
+            found += calls.call_data_method(frame, plain, method, Arguments((right,)), node)
+    return unique(found)
+
+
+def _record(frame: Frame, node: ir.Record) -> Values:
+    record = frame.allocate(node, "list" if node.keys is None else "mapping")
+    for index, value in enumerate(node.values):
+        if type(value) is ir.Spread:
+            add_all = containers.extend if node.keys is None else containers.update
+            add_all(frame, record, evaluate(frame, value.value), value)
+        elif node.keys is None:
+            containers.append(frame, record, _EVALUATORS[type(value)](frame, value))
+        else:
+            containers.store(frame, record, evaluate(frame, node.keys[index]), evaluate(frame, value))
+    return (record,)
+
+
+def _function(frame: Frame, node: ir.Function) -> Values:
+    defaults = tuple([evaluate(frame, p.default) if p.default else (ABSENT,) for p in node.parameters])
+    key = (node, frame.iteration) if frame.iteration else node
+    function = frame.made.get(key)
+    if not isinstance(function, Func):
+        function = frame.made[key] = Func(node, frame, defaults)
+    elif function.defaults != defaults:
+        grown = tuple(map(join, function.defaults, defaults))
+        if grown != function.defaults:
+            function.defaults = grown
+            frame.machine.named[function].wake()
+    frame.defined.append(function)
+    for annotation in (*[parameter.annotation for parameter in node.parameters], node.returns):
+        if annotation and annotation.makes_calls:
+            binding.annotation_of(frame, annotation, frame)
+    return (function,)
+
+
+def _typed(frame: Frame, node: ir.Typed) -> Values:
+    return binding.as_annotated(frame, evaluate(frame, node.value), node.annotation, frame)
+
+
+def _block(frame: Frame, node: ir.Block) -> Values:
+    statements.run_block(frame, node.body)
+    return evaluate(frame, node.value)
+
+
+def _opaque(frame: Frame, node: ir.Opaque) -> Values:
+    return derive(frame, [atom for child in node.children for atom in evaluate(frame, child)])
+
+
+_EVALUATORS: dict[type, Callable[[Frame, Any], Values]] = {
+    ir.Const: _const,
+    ir.Name: _name,
+    ir.Import: _import,
+    ir.Get: _get,
+    ir.Spread: lambda frame, node: evaluate(frame, node.value),
+    ir.Call: evaluate_call,
+    ir.Concat: _concat,
+    ir.Operate: _operate,
+    ir.Record: _record,
+    ir.Function: _function,
+    ir.Class: lambda frame, node: classes.define(frame, node),
+    ir.Typed: _typed,
+    ir.Test: lambda frame, node: choices.test(frame, node),
+    ir.Either: lambda frame, node: choices.either(frame, node),
+    ir.Block: _block,
+    ir.Opaque: _opaque,
+}

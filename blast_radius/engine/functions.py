@@ -1,0 +1,340 @@
+"""The closed list of functions that selectors can call. `docs/writing-rules.md` describes each."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from blast_radius.catalog.selectors import Selector
+from blast_radius.engine import binding, calls, containers, members, modules, paths, text
+from blast_radius.engine.flow import derive, survey
+from blast_radius.engine.heap import Frame, Obj, ObjKind, Site
+from blast_radius.engine.values import (
+    ABSENT,
+    DATA_TYPES,
+    NONE,
+    PLAIN,
+    UNKNOWN,
+    Api,
+    Arguments,
+    Atom,
+    Env,
+    Super,
+    Values,
+    blur,
+    join,
+    present,
+    unique,
+    unknown,
+)
+
+if TYPE_CHECKING:
+    from blast_radius.engine.selecting import Invocation
+
+
+class _Use:
+    """One use of a function in a selector, with its operands evaluated."""
+
+    def __init__(self, invocation: "Invocation", selector: Selector) -> None:
+        self.frame: Frame = invocation.frame
+        self.site: Site = invocation.site
+        self.detail = invocation.api.route.name
+        self.method = invocation.api.route.last
+        self._key = (invocation.site, invocation.api.route, selector)
+        self.operands: list[Values] = []
+        self.more: Values = ()
+        self.keywords: dict[str, Values] = {}
+        self.more_keywords: Values = ()
+        for operand in selector.operands:
+            self._add(invocation, operand)
+
+    def _add(self, invocation: "Invocation", operand: Selector) -> None:
+        passed = invocation.arguments
+        if operand.kind == "keywords":
+            self.keywords.update(passed.keywords)
+            self.more_keywords = join(self.more_keywords, passed.more_keywords)
+        elif operand.kind == "named":
+            self.keywords[operand.name] = invocation.evaluate(operand) or (ABSENT,)
+        elif operand.kind == "spread_keywords":
+            rest = containers.spread_keywords(self.frame, invocation.evaluate(operand), self.keywords, self.site)
+            self.more_keywords = join(self.more_keywords, rest)
+        elif operand.kind == "spread":
+            self.more = containers.spread(self.frame, invocation.evaluate(operand), self.operands, self.more, self.site)
+        else:
+            is_rest = operand.kind == "rest"
+            for values in passed.positional[operand.index :] if is_rest else [invocation.evaluate(operand)]:
+                if self.more:
+                    self.more = join(self.more, values)
+                else:
+                    self.operands.append(values)
+            self.more = join(self.more, passed.more) if is_rest else self.more
+
+    def __getitem__(self, index: int) -> Values:
+        return self.operands[index] if index < len(self.operands) else self.more
+
+    def in_order(self, start: int = 0) -> list[Values]:
+        return [values for values in (*self.operands[start:], self.more) if values]
+
+    def everything(self) -> list[Atom]:
+        keywords = [atom for values in self.keywords.values() for atom in values]
+        return [atom for values in self.in_order() for atom in values] + keywords + list(self.more_keywords)
+
+    def arguments(self, start: int) -> Arguments:
+        return Arguments(tuple(self.operands[start:]), tuple(self.keywords.items()), self.more, self.more_keywords)
+
+    def new(self, kind: ObjKind, tag: object = None) -> Obj:
+        return self.frame.allocate((self._key, tag), kind)
+
+    def sequence(self, elements: list[tuple[Values, bool]], tag: object = None) -> Values:
+        record = self.new("list", tag)
+        for values, certain in elements:
+            containers.append(self.frame, record, values, certain)
+        return (record,)
+
+    def holders(self) -> list[Obj]:
+        return [atom for atom in self[0] if type(atom) is Obj]
+
+
+def apply(invocation: "Invocation", selector: Selector) -> Values:
+    return _FUNCTIONS[selector.name](_Use(invocation, selector))
+
+
+def _env(use: _Use) -> Values:
+    listed = containers.values_of(use.frame, tuple(use.holders()), use.site) or present(use[0])
+    names = text.texts(use.frame, listed) if listed else ()
+    return unique([Env(name) if type(name) is str else derive(use.frame, (name,))[0] for name in names])
+
+
+def _generated(use: _Use) -> Values:
+    origins = survey(use.frame, use.everything())
+    return (unknown(origins, plain=True),) if origins else PLAIN
+
+
+def _unknown(use: _Use) -> Values:
+    return derive(use.frame, use.everything())
+
+
+def _list(use: _Use) -> Values:
+    return use.sequence([*((values, True) for values in use.operands), (use.more, False)])
+
+
+def _each(use: _Use) -> Values:
+    return use.sequence([(use[0], False)])
+
+
+def _copy(use: _Use) -> Values:
+    """A change to the copy must not show in the original, which other tools may share."""
+    found = [atom for atom in use[0] if not containers.is_record(atom)]
+    for kind, add_all in (("list", containers.extend), ("mapping", containers.update)):
+        if originals := tuple([obj for obj in use.holders() if obj.kind == kind]):
+            found.append(copy := use.new(originals[0].kind, kind))
+            add_all(use.frame, copy, originals, use.site)
+    return tuple(found)
+
+
+def _some(use: _Use) -> Values:
+    if all(type(atom) in DATA_TYPES for atom in use[0]):
+        return (blur(use[0]),)
+    return use.sequence([(values, False) for values, _ in containers.elements(use.frame, use[0], use.site)])
+
+
+def _map(use: _Use) -> Values:
+    elements = containers.worth_unrolling(containers.elements(use.frame, use[1], use.site), 256)
+    others = (use[2],) if use[2] else ()
+    return use.sequence(
+        [(calls.call(use.frame, use[0], Arguments((values, *others)), use.site), sure) for values, sure in elements]
+    )
+
+
+def _lookup(use: _Use) -> Values:
+    """An item, or the default where it may be missing."""
+    owners, keys = use[0], use[1]
+    found = containers.get_item(use.frame, owners, keys, use.site)
+    cells = [owner.cells.get(key) if type(owner) is Obj else None for owner in owners for key in keys]
+    return found if not keys or all(cell and cell.certain for cell in cells) else join(found, use[2] or NONE)
+
+
+def _append(use: _Use) -> Values:
+    for record in use.holders():
+        containers.append(use.frame, record, use[1])
+    return NONE
+
+
+def _extend(use: _Use) -> Values:
+    for record in use.holders():
+        for values in use.in_order(1):
+            containers.extend(use.frame, record, values, use.site)
+    return use[0]
+
+
+def _store(use: _Use) -> Values:
+    for record in use.holders():
+        containers.store(use.frame, record, use[1], use[2])
+    return NONE
+
+
+def _fill(use: _Use, record: Obj, start: int) -> None:
+    for values in use.in_order(start):
+        containers.update(use.frame, record, values, use.site)
+    for name, values in use.keywords.items():
+        containers.store(use.frame, record, (name,), values)
+    containers.open_up(record, use.more_keywords)
+
+
+def _update(use: _Use) -> Values:
+    for record in use.holders():
+        _fill(use, record, 1)
+    return NONE
+
+
+def _mapping(use: _Use) -> Values:
+    record = use.new("mapping")
+    _fill(use, record, 0)
+    return (record,)
+
+
+def _record(use: _Use) -> Values:
+    """A tuple whose positions also have names."""
+    record = use.new("mapping")
+    listed = containers.values_of(use.frame, tuple(use.holders()), use.site) or use[0]
+    names = [name for atom in listed if type(atom) is str for name in atom.replace(",", " ").split()]
+    arguments = use.arguments(1)
+    for index, name in enumerate(names):
+        values = present(arguments.at(index) + arguments.named(name))
+        for key in (index, name):
+            containers.store(use.frame, record, (key,), values)
+    return (record,) if names else _unknown(use)
+
+
+def _shared(use: _Use) -> Values:
+    return (use.frame.machine.shared.setdefault(use[0], Obj("list")),)
+
+
+def _keys(use: _Use) -> Values:
+    if modules_or_objects := [obj for obj in use.holders() if not containers.is_record(obj)]:
+        names = [name for obj in modules_or_objects for name in members.names_in(use.frame, obj)]
+        return use.sequence([((name,), False) for name in names])
+    return use.sequence([(keys, certain) for keys, _, certain in containers.pairs(use.frame, use[0], use.site)])
+
+
+def _values(use: _Use) -> Values:
+    return use.sequence([(values, certain) for _, values, certain in containers.pairs(use.frame, use[0], use.site)])
+
+
+def _items(use: _Use) -> Values:
+    found = containers.pairs(use.frame, use[0], use.site)
+    return use.sequence([(use.sequence([(k, True), (v, True)], _tag(k)), certain) for k, v, certain in found])
+
+
+def _tag(keys: Values) -> object:
+    return keys if len(keys) == 1 and isinstance(keys[0], str | int) else "other"
+
+
+def _zip(use: _Use) -> Values:
+    columns = [containers.elements(use.frame, values, use.site) for values in use.in_order()]
+    aligned = [column for column in columns if column and all(certain for _, certain in column)]
+    pooled = [unique(atom for values, _ in column for atom in values) for column in columns]
+    # Rows follow one column that is known in full, or else the last, whose elements stay apart.
+    guide = min(aligned, key=len) if aligned else columns[-1] if columns else []
+    rows = []
+    for index, (_, certain) in enumerate(guide[:256]):
+        row = [c[index][0] if c is guide or c in aligned else pool for c, pool in zip(columns, pooled, strict=True)]
+        rows.append((use.sequence([(values, True) for values in row], index), certain))
+    if len(guide) > len(rows):
+        rows.append((use.sequence([(values, True) for values in pooled], "other"), False))
+    return use.sequence(rows)
+
+
+def _set(use: _Use) -> Values:
+    members.set_member(use.frame, use[0], text.texts(use.frame, use[1]), use[2], use.site)
+    return NONE
+
+
+def _fields(use: _Use) -> Values:
+    owners = use[0] or (use.frame.module_frame().own_scope(),)
+    return unique([members.fields(use.frame, a) if type(a) is Api or _is_object(a) else a for a in owners])
+
+
+def _is_object(atom: Atom) -> bool:
+    return type(atom) is Obj and not containers.is_record(atom)
+
+
+def _subclasses(use: _Use) -> Values:
+    children = [child for obj in use.holders() if obj.classes for child in obj.classes.subclasses.read(use.frame)]
+    return use.sequence([((child,), False) for child in children])
+
+
+def _instance(use: _Use) -> Values:
+    found: Values = ()
+    for atom in present(use[1]):
+        if type(atom) is Obj and atom.kind == "mapping":
+            keywords: dict[str, Values] = {}
+            more = containers.spread_keywords(use.frame, (atom,), keywords, use.site)
+            made = calls.call(use.frame, use[0], Arguments((), tuple(keywords.items()), (), more), use.site)
+        else:
+            data = (atom,) if type(atom) is not Obj and type(atom) is not Api else derive(use.frame, (atom,))
+            made = binding.cast(use.frame, data, use[0], use.site)
+        found = join(found, made)
+    return found
+
+
+def _option(use: _Use) -> Values:
+    """The variable that a command-line option fills: `--base-url` gives `base_url`."""
+    names = [atom for values in use.in_order() for atom in values if type(atom) is str]
+    names.sort(key=lambda name: (name.startswith("-"), not name.startswith("--")))
+    return tuple([name.partition("/")[0].lstrip("-").replace("-", "_") for name in names[:1]]) or UNKNOWN
+
+
+def _supply(use: _Use) -> Values:
+    for function in members.unwrapped(use.frame, use[0]):
+        for name in use[1]:
+            use.frame.machine.named[function.code, name].add(present(use[2]))
+    return NONE
+
+
+_FUNCTIONS: dict[str, Callable[[_Use], Values]] = {
+    "annotate": lambda use: binding.as_types(use.frame, use[0], use[1], use.site),
+    "any": lambda use: unique(use.everything()),
+    "append": _append,
+    "call": lambda use: calls.call(use.frame, present(use[0]), use.arguments(1), use.site),
+    "copy": _copy,
+    "each": _each,
+    "enter": lambda use: members.enter(use.frame, use[0], use.site),
+    "env": _env,
+    "extend": _extend,
+    "fields": _fields,
+    "filename": lambda use: paths.filename(use.frame, use[0]),
+    "fold": lambda use: text.fold(use.frame, use.method, use[0], use.operands[1:], use.sequence, use.site),
+    "format": lambda use: text.format_braces(use.frame, use[0], use.arguments(1), use.site),
+    "generated": _generated,
+    "given": lambda use: tuple([atom for atom in use[0] if type(atom) is str]),
+    "import": lambda use: modules.import_computed(use.frame, use[0], use[1], use.site, use.detail),
+    "instance": _instance,
+    "item": lambda use: containers.get_item(use.frame, use[0], use[1], use.site),
+    "items": _items,
+    "join": lambda use: text.join_with(use.frame, use[0], use[1], use.site),
+    "keys": _keys,
+    "list": _list,
+    "lookup": _lookup,
+    "map": _map,
+    "mapping": _mapping,
+    "member": lambda use: members.get_computed(use.frame, use[0], use[1], use.site),
+    "new": lambda use: (use.new("mapping"),),
+    "option": _option,
+    "parent": lambda use: paths.parent(use.frame, use[0]),
+    "path": lambda use: paths.join_paths(use.frame, use.in_order()),
+    "percent": lambda use: text.format_percent(use.frame, use[0], use[1], use.site),
+    "record": _record,
+    "set": _set,
+    "shared": _shared,
+    "some": _some,
+    "store": _store,
+    "subclasses": _subclasses,
+    "substitute": lambda use: text.format_dollars(use.frame, use[0], use.arguments(1)),
+    "super": lambda use: tuple([Super(obj, use[1]) for obj in use.holders()]),
+    "supply": _supply,
+    "text": lambda use: text.concat(use.frame, use.in_order(), use.site),
+    "unknown": _unknown,
+    "update": _update,
+    "url": lambda use: paths.join_url(use.frame, use[0], use[1]),
+    "values": _values,
+    "zip": _zip,
+}

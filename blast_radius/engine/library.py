@@ -1,0 +1,259 @@
+"""Calls into libraries, and reads their members, as the rules describe them."""
+
+from blast_radius.catalog.routes import Route, Rows, Stage
+from blast_radius.engine import calls, classes, effects, members, selecting, text
+from blast_radius.engine.facts import Registration, UnknownCall
+from blast_radius.engine.flow import derive
+from blast_radius.engine.heap import Frame, Obj, Site
+from blast_radius.engine.values import (
+    NO_ARGUMENTS,
+    NONE,
+    UNKNOWN,
+    Api,
+    Arguments,
+    Atom,
+    Values,
+    join,
+    make_api,
+    present,
+    unique,
+)
+
+_DYNAMIC_MEMBERS = {"__getattribute__", "__getattr__"}
+
+
+def _step(api: Api, name: str) -> Api:
+    return Api(api.route.member(name), api.memory, api.depth)
+
+
+def member(frame: Frame, api: Api, name: str, site: Site) -> Values:
+    route = api.route
+    reached = _step(api, name)
+    if reached.route.nodes:
+        found = read(frame, reached, site)
+    elif name == "__dict__":
+        return (members.fields(frame, api),)
+    elif name in ("__call__", "__class__", "__wrapped__", "__func__"):
+        return (api,)
+    elif name in _DYNAMIC_MEMBERS:
+        return data_member(frame, api, name, site)
+    elif route.stage is Stage.MODULE:
+        found = _reexported(frame, route, name) or (reached,)
+    elif remembered := api.recall(name):
+        found = remembered
+    elif route.default or not route.package:
+        found = (reached,)
+    else:
+        found = join(derive(frame, (api,)), members.stray(frame, name))
+    return join(found, frame.machine.named[route.package, name].read(frame)) if route.package else found
+
+
+def _reexported(frame: Frame, route: Route, name: str) -> Values:
+    """Modules import each other, so `shutil.os` and `random._os` are `os`."""
+    catalog, module = frame.machine.catalog, name.lstrip("_")
+    if name == "__builtins__" or name == "__self__":
+        module = catalog.language.ambient_module
+    if route.package and catalog.is_standard(module) and (catalog.is_standard(route.name) or not route.default):
+        other = catalog.route(module)
+        if other.package and other.package.computed_members:
+            return (Api(other),)
+    return ()
+
+
+def read(frame: Frame, api: Api, site: Site) -> Values:
+    rows = api.route.on_read
+    if not rows.listed:
+        return (api,)
+    invocation = selecting.Invocation(frame, api, NO_ARGUMENTS, site)
+    touched = site is not members.NOWHERE and effects.apply(invocation, rows.effects)
+    found = _typed(invocation, rows) + (apply_flows(invocation, rows) or ())
+    return found or (UNKNOWN if touched and not api.route.member_names() else (api,))
+
+
+def data_member(frame: Frame, owner: Atom, name: str, site: Site) -> Values:
+    """A member of text, a number or a container, read without being called."""
+    route = frame.machine.data_methods.member(name)
+    if route.on_read.listed:
+        return apply_flows(selecting.Invocation(frame, Api(route), NO_ARGUMENTS, site, (owner,)), route.on_read) or ()
+    if route.on_call.listed:
+        return (make_api(route, {"receiver": (owner,)}),)
+    return () if type(owner) is Obj else derive(frame, (owner,))
+
+
+def part(frame: Frame, api: Api) -> Values:
+    """An item or element of a library value whose rules do not say."""
+    return derive(frame, (api,)) if api.route.stream else (api,)
+
+
+def computed_member(frame: Frame, api: Api, key: Atom, site: Site) -> Values:
+    route = api.route
+    if route.stage is Stage.MODULE and route.package and route.package.computed_members and _is_module(route):
+        effects.report_dynamic(frame, "eval", text.concat(frame, [(route.name + ".",), (key,)]), site, "getattr")
+        return UNKNOWN
+    pattern = text.pattern_of(key)
+    names = [name for name in route.member_names() if text.may_match(pattern, name) and name[:2] != "__"]
+    acting = [_step(api, name) for name in names if route.member(name).on_call.effects]
+    return (*acting, _step(api, "*"))
+
+
+def _is_module(route: Route) -> bool:
+    return bool(route.package and route.name in route.package.modules)
+
+
+def note_use(frame: Frame, api: Api, site: Site) -> None:
+    """Record the use of a package that no rule describes."""
+    route = api.route
+    if route.package is None:
+        package = route.name if route.name.startswith(".") else frame.machine.catalog.package_name(route.name)
+        frame.facts.append(UnknownCall(package, route.name, frame.path, site.line))
+
+
+def acts_when_called(api: Api) -> bool:
+    rows = api.route.on_call
+    return api.route.exact and (bool(rows.effects) or bool(rows.flows and api.recall("function")))
+
+
+def call_member(frame: Frame, api: Api, name: str, arguments: Arguments, site: Site, decorator: bool) -> Values:
+    if name == "__init__" and api.route.stage is Stage.MODULE and arguments.positional:
+        rest = Arguments(arguments.positional[1:], arguments.keywords, arguments.more, arguments.more_keywords)
+        classes.initialise_base(frame, arguments.positional[0], api, rest, site)
+        return NONE
+    method = _step(api, name)
+    if method.route.on_call.listed:
+        patched = frame.machine.named[api.route.package, name].read(frame)
+        return join(call(frame, method, arguments, site, decorator), calls.call(frame, patched, arguments, site))
+    if api.route.stage is not Stage.MODULE and not method.route.nodes and not method.route.default:
+        if api.route.package and api.recall("text") and frame.machine.data_methods.member(name).on_call.listed:
+            return calls.call_data_method(frame, text.texts(frame, (api,)), name, arguments, site)
+        if name not in _DYNAMIC_MEMBERS and not api.recall(name):
+            return call(frame, method, arguments, site, decorator)
+    return calls.call(frame, member(frame, api, name, site), arguments, site, decorator)
+
+
+def call_listed(frame: Frame, api: Api, name: str, arguments: Arguments, site: Site) -> Values | None:
+    """Call a member only if a row describes it."""
+    method = _step(api, name)
+    return call(frame, method, arguments, site) if method.route.on_call.listed else None
+
+
+def call(frame: Frame, api: Api, arguments: Arguments, site: Site, decorator: bool = False) -> Values:
+    route = api.route
+    rows = route.on_call
+    if route.package is None:
+        note_use(frame, api, site)
+        return calls.call_unknown(frame, (), arguments, site, decorator)
+    if not rows.listed:
+        return _call_unlisted(frame, api, arguments, site, decorator)
+    invocation = selecting.Invocation(frame, api, arguments, site, api.recall("receiver") or None)
+    touched = effects.apply(invocation, rows.effects)
+    typed = _typed(invocation, rows)
+    if rows.entries:
+        _register(invocation, rows, typed)
+    flowed = apply_flows(invocation, rows)
+    if flowed is not None:
+        return typed + flowed
+    if rows.entries:
+        return typed or UNKNOWN
+    if decorator and not typed:
+        return present(arguments.at(0))
+    kept = {atom for made in typed if type(made) is Api for _, values in made.memory for atom in values}
+    others = tuple([atom for atom in arguments.everything() if atom not in kept])
+    data = calls.hand_over(frame, Arguments((others,)), site, (api,))
+    if typed:
+        return typed
+    if route.continues():
+        return (Api(route.result(Stage.OBJECT), api.memory, api.depth),)
+    # What comes back from a request or a file is new data, not a part of the arguments.
+    return (invocation.content or UNKNOWN) if touched else data
+
+
+def _register(invocation: "selecting.Invocation", rows: Rows, built: Values) -> None:
+    frame = invocation.frame
+    # A constructor's rows speak of the object that it builds.
+    if built and type(built[0]) is Api and invocation.api.route.stage is Stage.MODULE:
+        invocation = selecting.Invocation(frame, built[0], invocation.arguments, invocation.site)
+    for entry in rows.entries:
+        if invocation.holds(entry.when):
+            roles = {role: invocation.select(selector) for role, selector in entry.roles.items()}
+            frame.facts.append(Registration(entry.kind, tuple(roles.items()), frame.path, invocation.site.line))
+            # Code that we lost track of can still register tools on this server, by these methods.
+            for name in roles.get("name", ()) if entry.kind == "server" else ():
+                members.remember_stray(frame, (name,), (_step(invocation.api, str(name)),))
+
+
+def _call_unlisted(frame: Frame, api: Api, arguments: Arguments, site: Site, decorator: bool) -> Values:
+    route, machine = api.route, frame.machine
+    if decorator or not (route.default or route.continues()):
+        is_wrapper = route.stage is not Stage.MODULE and route.parent is None
+        wraps = is_wrapper and any(hasattr(atom, "code") for atom in arguments.at(0))
+        return calls.call_unknown(frame, (api,), arguments, site, decorator or wraps)
+    data = calls.hand_over(frame, arguments, site, (api,))
+    is_data_method = route.stage is Stage.FETCHED and machine.data_methods.member(route.last).on_call.listed
+    if is_data_method or route.last in machine.catalog.language.converters or route.last.startswith("__"):
+        return data
+    builds = not route.default or (route.stage is Stage.MODULE and route.last[:1].isupper())
+    if route.default and not builds:
+        effects.apply(selecting.Invocation(frame, api, arguments, site), [route.default], proven=False)
+    return (make_api(route.result(Stage.OBJECT if builds else Stage.FETCHED), _inherited(api, arguments)),)
+
+
+def _inherited(api: Api, arguments: Arguments) -> dict[str, Values]:
+    memory = dict(api.memory)
+    for atom in arguments.everything():
+        if type(atom) is Api and atom.memory and atom.route.package is api.route.package:
+            for key, values in atom.memory:
+                if key not in ("text", "owner") and not api.recall(key):
+                    memory[key] = join(memory.get(key, ()), values)
+    return memory
+
+
+def _typed(invocation: "selecting.Invocation", rows: Rows) -> Values:
+    found: list[Atom] = []
+    api = invocation.api
+    for row, node in rows.types:
+        if invocation.holds(row.when):
+            memory = _inherited(api, invocation.arguments)
+            for key, selector in row.remember.items():
+                values = invocation.select(selector)
+                if present(values) or key not in memory:
+                    memory[key] = text.texts(invocation.frame, values) if key == "text" and values else values
+            if invocation.content:
+                memory["content"] = invocation.content
+            also = api.route.result(Stage.OBJECT).nodes if rows is api.route.on_call else api.route.nodes
+            found.append(make_api(invocation.frame.machine.catalog.typed(row, node, also), memory))
+    return tuple(found)
+
+
+def apply_flows(invocation: "selecting.Invocation", rows: Rows) -> Values | None:
+    """None if no flow row applies."""
+    found: Values | None = None
+    for row in rows.flows:
+        if invocation.holds(row.when):
+            if row.performs:
+                invocation.select(row.performs)
+            plain = () if rows.types else UNKNOWN
+            found = join(found or (), invocation.select(row.returns) if row.returns else plain)
+    return found
+
+
+def instance_of(frame: Frame, api: Api, data: Values, site: Site) -> Values:
+    """Unknown data that an annotation says is of a library's class. Nothing, if the rules know no such thing."""
+    route = api.route
+    if route.stage is not Stage.MODULE:
+        return (api,) if route.parent is None and route.nodes else ()
+    if route.on_call.types or (route.on_call.flows and route.last[:1].isupper()):
+        facts = len(frame.facts)
+        built = call(frame, api, Arguments((data,), (), (), UNKNOWN), site)
+        del frame.facts[facts:]  # Nothing was really called.
+        return tuple([atom for atom in built if type(atom) is Api and atom.route.stage is not Stage.MODULE])
+    if route.continues() or route.default or route.package is None:
+        return (Api(route.result(Stage.OBJECT if route.continues() else Stage.FETCHED)),)
+    return ()
+
+
+def view_of(frame: Frame, base: Api, site: Site) -> list[Api]:
+    """An instance of a library class that was never seen being constructed."""
+    if base.route.on_call.types:
+        views = _typed(selecting.Invocation(frame, base, NO_ARGUMENTS, site), base.route.on_call)
+        return [view for view in unique(views) if type(view) is Api]
+    return [Api(base.route.result(Stage.OBJECT), base.memory, base.depth)]

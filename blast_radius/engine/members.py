@@ -1,0 +1,221 @@
+"""Reads and writes members of any value."""
+
+from blast_radius import ir
+from blast_radius.engine import calls, choices, classes, containers, library, modules, text
+from blast_radius.engine.flow import derive
+from blast_radius.engine.heap import Frame, Func, Obj, Site
+from blast_radius.engine.values import (
+    DATA_TYPES,
+    NO_ARGUMENTS,
+    OTHER_NAME,
+    UNKNOWN,
+    Api,
+    Arguments,
+    Atom,
+    Bound,
+    Input,
+    Super,
+    Unknown,
+    Values,
+    join,
+    part_of,
+    present,
+    unique,
+)
+
+_DEEPEST_WRAPPING = 12
+NOWHERE: Site = ir.Import("", 0)
+"""The site of a step that is part of importing, and so is no use of anything."""
+
+
+def get(frame: Frame, owners: Values, name: str, site: Site) -> Values:
+    found: list[Atom] = []
+    instances: list[Obj] = []
+    for owner in owners:
+        if type(owner) is Obj:
+            if owner.kind == "instance":
+                instances.append(owner)
+            elif owner.kind == "module":
+                found += modules.member(frame, owner, name, site)
+            elif owner.kind == "class":
+                found += classes.class_member(frame, owner, name, site)
+            else:
+                found += _member_of_record(frame, owner, name, site)
+        elif type(owner) is Api:
+            found += library.member(frame, owner, name, site)
+        elif type(owner) is Unknown:
+            found += (owner, *stray(frame, name))
+        elif type(owner) is Input:
+            found.append(part_of(owner, name))
+        elif type(owner) is Func or type(owner) is Bound:
+            found += _member_of_function(frame, owner if type(owner) is Func else owner.function, name, site)
+        elif type(owner) is Super:
+            found += classes.inherited(frame, owner, name, site)
+        elif type(owner) in DATA_TYPES:
+            found += library.data_member(frame, owner, name, site)
+    if instances:
+        found += classes.instance_member(frame, instances, name, site)
+    return unique(found)
+
+
+def _member_of_record(frame: Frame, record: Obj, name: str, site: Site) -> Values:
+    """A mapping also serves as a plain namespace."""
+    keyed = containers.get_item(frame, (record,), (name,), site) if record.kind == "mapping" else ()
+    return keyed or library.data_member(frame, record, name, site)
+
+
+def attributes_of(function: Func) -> Obj:
+    if function.attributes is None:
+        function.attributes = Obj("mapping")
+    return function.attributes
+
+
+def _member_of_function(frame: Frame, function: Func, name: str, site: Site) -> Values:
+    if assigned := attributes_of(function).cell(name).read(frame):
+        return assigned
+    if name in ("__name__", "__qualname__"):
+        return (function.code.name,)
+    if name == "__globals__":
+        return (fields(frame, function.closure.module_frame().own_scope()),)
+    known: dict[str, Values] = {"__doc__": (function.code.doc,), "__call__": (function,), "__func__": (function,)}
+    # Anything else is there only if a decorator puts it there.
+    return known.get(name, ())
+
+
+def special(frame: Frame, obj: Obj, name: str, site: Site) -> Values:
+    """Members that the language gives every object."""
+    if name == "__dict__":
+        return (fields(frame, obj),)
+    if name == "__builtins__":
+        return modules.import_module(frame, frame.machine.catalog.language.ambient_module)
+    if obj.classes:
+        if name == "__class__" and obj.kind == "instance":
+            return (obj.classes.obj,)
+        if name in ("__name__", "__qualname__", "__doc__"):
+            body = obj.classes.node.body
+            return (body.doc if name == "__doc__" else body.name,)
+    return library.data_member(frame, obj, name, site)
+
+
+def fields(frame: Frame, owner: Atom) -> Obj:
+    """A mapping that shows, and changes, the members of an object."""
+    view = frame.machine.shared.get(("fields", owner))
+    if view is None:
+        view = frame.machine.shared["fields", owner] = Obj("mapping")
+        view.owner = owner
+    return view
+
+
+def get_computed(frame: Frame, owners: Values, keys: Values, site: Site) -> Values:
+    found: list[Atom] = []
+    for key in text.texts(frame, present(keys) or UNKNOWN):
+        if type(key) is str and OTHER_NAME not in key:
+            found += get(frame, owners, key, site)
+            continue
+        pattern = text.pattern_of(key)
+        for owner in owners:
+            if type(owner) is Api:
+                found += library.computed_member(frame, owner, key, site)
+            elif type(owner) is Obj and type(key) is str:
+                names = [text.unwrap(key, OTHER_NAME, name) for name in names_in(frame, owner)]
+                choices.note_names(frame, names if key != OTHER_NAME else [], site)
+            elif type(owner) is Obj:
+                for name in names_in(frame, owner):
+                    if text.may_match(pattern, name):
+                        found += get(frame, (owner,), name, site)
+                found += owner.loose.read(frame) if owner.loose else ()
+                found += derive(frame, owner.source) if owner.source and owner.kind != "module" else ()
+            elif owner is not None:
+                found += derive(frame, (owner,))
+    return unique(found)
+
+
+def names_in(frame: Frame, obj: Obj) -> list[str]:
+    holders = [obj, *(info.obj for info in obj.classes.order)] if obj.classes else [obj]
+    names: dict[str, None] = {}
+    for holder in holders:
+        holder.shape.read(frame)
+        names.update({key: None for key, cell in holder.cells.items() if type(key) is str and cell.values})
+    if obj.kind == "module":
+        names.update(dict.fromkeys(frame.machine.sources.submodules(str(obj.owner))))
+    return [name for name in names if not name.startswith("__")]
+
+
+def set_member(frame: Frame, owners: Values, keys: Values, values: Values, site: Site) -> None:
+    for owner in owners:
+        if type(owner) is Func or type(owner) is Bound:
+            containers.store(frame, attributes_of(owner if type(owner) is Func else owner.function), keys, values)
+        elif type(owner) is Obj:
+            for key in keys or UNKNOWN:
+                if type(key) is not str:
+                    containers.store_loose(owner, (key,), values)
+                elif owner.classes:
+                    classes.assign(frame, owner, key, values, site)
+                else:
+                    owner.write(key, values)
+        elif type(owner) is Api:
+            for key in keys:
+                frame.machine.named[owner.route.package, key].add(values)
+            remember_stray(frame, keys, values)
+        elif type(owner) is Unknown:
+            remember_stray(frame, keys, values)
+
+
+def remember_stray(frame: Frame, keys: Values, values: Values) -> None:
+    """Keep a client or function that is stored on something we cannot follow, by the name it is stored under."""
+    capable = [a for a in values if type(a) in (Api, Func, Bound) or (type(a) is Obj and a.kind == "instance")]
+    for key in keys if capable else ():
+        if type(key) is str:
+            frame.machine.named["stray", key].add(tuple(capable))
+
+
+def stray(frame: Frame, name: str) -> Values:
+    return frame.machine.named["stray", name].read(frame)
+
+
+def call_protocol(frame: Frame, owner: Atom, name: str, arguments: Arguments, site: Site) -> Values:
+    """Call a method such as `__enter__` where the class or the rules define one."""
+    if type(owner) is Api:
+        return library.call_listed(frame, owner, name, arguments, site) or ()
+    if type(owner) is not Obj or owner.kind != "instance" or owner.classes is None:
+        return ()
+    if classes.defines(owner.classes, name):
+        return calls.call_method(frame, (owner,), name, arguments, site)
+    views = classes.library_views(frame, owner, site)
+    return unique(atom for view in views for atom in call_protocol(frame, view, name, arguments, site))
+
+
+def enter(frame: Frame, managers: Values, site: Site) -> Values:
+    """What `with` binds."""
+    found: Values = ()
+    for manager in managers:
+        entered = containers.yielded(frame, manager, site)
+        for name in ("__enter__", "__aenter__"):
+            entered = join(entered, call_protocol(frame, manager, name, NO_ARGUMENTS, site))
+        if type(manager) is Obj:
+            for name in ("__exit__", "__aexit__"):
+                call_protocol(frame, manager, name, Arguments(more=UNKNOWN), site)
+        found = join(found, entered or (manager,))
+    return found
+
+
+def own_or_inherited(frame: Frame, obj: Obj, name: str) -> Values:
+    """A class's member, or a keyword of its `class` statement, as the nearest class that has one gives it."""
+    for info in obj.classes.order if obj.classes else ():
+        for key in (name, f"class {name}"):
+            if values := info.obj.cell(key).read(frame):
+                return values
+    return ()
+
+
+def unwrapped(frame: Frame, values: Values, depth: int = 0) -> list[Func]:
+    """The functions whose signatures these values show, through any wrappers that say what they wrap."""
+    found: list[Func] = []
+    for atom in values if depth < _DEEPEST_WRAPPING else ():
+        function = atom.function if type(atom) is Bound else atom
+        if type(function) is Func:
+            inner = attributes_of(function).cell("__wrapped__").read(frame)
+            found += unwrapped(frame, inner, depth + 1) or [function]
+        elif type(atom) is Api:
+            found += unwrapped(frame, atom.recall("function"), depth + 1)
+    return list(dict.fromkeys(found))

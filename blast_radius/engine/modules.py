@@ -1,0 +1,104 @@
+"""Imports, and the members of modules."""
+
+from blast_radius.engine import calls, effects, library, members, text
+from blast_radius.engine.heap import Frame, Obj, Site
+from blast_radius.engine.values import UNKNOWN, Api, Arguments, Atom, Text, Values, join, present, unique
+
+
+def import_module(frame: Frame, name: str) -> Values:
+    machine = frame.machine
+    resolution = machine.sources.resolve(name, frame.path)
+    found: Values = tuple([machine.module(path) for path in resolution.paths])
+    if resolution.library.startswith("."):
+        return (Api(machine.catalog.route(resolution.library)),)
+    if resolution.library:
+        top, *rest = resolution.library.split(".")
+        reached = library.read(frame, Api(machine.catalog.route(top)), members.NOWHERE)
+        for step in rest:
+            reached = members.get(frame, reached, step, members.NOWHERE)
+        found += reached
+    return found
+
+
+def import_computed(frame: Frame, names: Values, packages: Values, site: Site, detail: str) -> Values:
+    """An import by a call. What cannot be worked out is dynamic code."""
+    found: list[Atom] = []
+    for name in text.texts(frame, present(names) or UNKNOWN):
+        start = name.parts[0] if type(name) is Text else name
+        bases = [base for base in packages if type(base) is str] if str(start).startswith(".") else []
+        if type(name) is str:
+            for module in [_absolute(name, base) for base in bases] or [name]:
+                found += import_module(frame, module)
+            continue
+        # `plugins.{name}` can only be one of the target's own modules, all of which we can read.
+        parent = start.rpartition(".")[0] if type(start) is str else ""
+        parents = [_absolute(parent or ".", base) for base in bases] or [parent] * bool(parent)
+        own = [m for p in parents for m in import_module(frame, p) if type(m) is Obj]
+        if own:
+            found += [module for package in own for module in all_submodules(frame, package)]
+        else:
+            effects.report_dynamic(frame, "import", (name,), site, detail)
+            found += UNKNOWN
+    return unique(found)
+
+
+def _absolute(name: str, package: str) -> str:
+    rest = name.lstrip(".")
+    parts = package.split(".")
+    return ".".join([*parts[: len(parts) - (len(name) - len(rest) - 1)], rest]).strip(".")
+
+
+def all_submodules(frame: Frame, package: Obj) -> list[Obj]:
+    machine = frame.machine
+    children = [machine.module(path) for path in machine.sources.submodules(str(package.owner)).values()]
+    return [module for child in children for module in (child, *all_submodules(frame, child))]
+
+
+def member(frame: Frame, module: Obj, name: str, site: Site) -> Values:
+    cell = module.cell(name)
+    if cell.read(frame):
+        return cell.values
+    machine = frame.machine
+    if path := machine.sources.submodules(str(module.owner)).get(name):
+        return (machine.module(path),)
+    if found := _from_wildcards(frame, module, name, False, set()):
+        return found
+    if module.loose:
+        return module.loose.read(frame)
+    if name.startswith("__"):
+        return members.special(frame, module, name, site)
+    return calls.call(frame, module.cell("__getattr__").read(frame), Arguments(((name,),)), site)
+
+
+def _from_wildcards(frame: Frame, module: Obj, name: str, listed_only: bool, seen: set[Obj]) -> Values:
+    """With `listed_only`, a library counts only if its rules say that it has such a member."""
+    seen.add(module)
+    module.shape.read(frame)
+    found: Values = ()
+    for source in module.source:
+        if type(source) is Obj and source not in seen:
+            own = source.cell(name).read(frame)
+            found = join(found, own or _from_wildcards(frame, source, name, listed_only, seen))
+        elif type(source) is Api and (not listed_only or name in source.route.member_names()):
+            found = join(found, members.get(frame, (source,), name, members.NOWHERE))
+    return found
+
+
+def ambient(frame: Frame, name: str, is_bound: bool) -> Values:
+    """A name that its own scope may not have bound: a global, a wildcard import's, or a built-in."""
+    module = frame.module_frame().own_scope()
+    if not is_bound and (outer := module.cell(name).read(frame)):
+        return outer
+    catalog = frame.machine.catalog
+    is_builtin = frame.machine.sources.is_builtin(name)
+    found: Values = ()
+    if module.source:
+        found = _from_wildcards(frame, module, name, True, set())
+        if not found and not is_builtin and not is_bound:
+            found = _from_wildcards(frame, module, name, False, set())
+    elif not is_builtin:
+        module.shape.read(frame)
+    if is_builtin:
+        builtin = Api(catalog.route(catalog.language.ambient_module).member(name))
+        return join(found, library.read(frame, builtin, members.NOWHERE))
+    return join(found, module.loose.read(frame)) if module.loose else found

@@ -1,0 +1,165 @@
+"""Runs a whole target: its modules and entry points, then each tool, then whatever is left."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from blast_radius import ir
+from blast_radius.engine import calls, choices, classes, members, modules
+from blast_radius.engine.entries import Entries
+from blast_radius.engine.facts import Registration
+from blast_radius.engine.heap import Frame, Func, Obj, reachable
+from blast_radius.engine.machine import START_UP, SWEEP, Machine
+from blast_radius.engine.values import NO_ARGUMENTS, UNKNOWN_ARGUMENTS, Api, Values
+from blast_radius.model.tree import EntryPoint
+
+# After this many rounds of calling what nothing else mentions, the rest is called in one.
+_MOST_ORDERED_ROUNDS = 6
+_MOST_SWEPT_CLOSURES = 64
+
+
+class Program:
+    def __init__(self, machine: Machine) -> None:
+        self.machine = machine
+        self.entries = Entries(machine)
+        self._entry_points: list[Frame] = []
+        self._swept: dict[Func | Obj, Frame] = {}
+        self._closures: Counter[ir.Function] = Counter()
+        self.live: list[Frame] = []
+
+    @property
+    def start_up(self) -> list[Frame]:
+        return [*self.machine.modules.values(), *self._entry_points]
+
+    @property
+    def roots(self) -> list[Frame]:
+        tools = [entry.root for entry in self.entries.found if entry.root]
+        return [*self.start_up, *tools, *self.entries.helpers, *self._swept.values()]
+
+    def run(self, paths: Sequence[str], entry_points: Sequence[EntryPoint]) -> None:
+        """Evaluate all that can run, and every function that nothing is known to call."""
+        for path in paths:
+            self.machine.module(path)
+        for entry_point in entry_points:
+            self._entry_points.append(self.machine.start(self._launcher(entry_point)))
+        self._sweep()
+
+    def read_dead_code(self) -> None:
+        """Evaluate the arms that constants ruled out. This blurs who calls what, so it comes last."""
+        machine = self.machine
+        while True:
+            covered: dict[ir.Node, int] = {}
+            for frame in self.live:
+                for node, arms in frame.arms.items():
+                    covered[node] = covered.get(node, 0) | arms
+            machine.covered = covered
+            chosen: dict[ir.Node, Frame] = {}
+            for frame in self.live:
+                for node, arms in frame.arms.items():
+                    if node not in chosen and choices.has_skipped_arm(node, arms, covered[node]):
+                        chosen[node] = frame
+            before = sum(len(frame.forced or ()) + sum((frame.forced or {}).values()) for frame in chosen.values())
+            for frame in chosen.values():
+                frame.forced = frame.forced or {}
+                machine.enqueue(frame)
+            if not chosen:
+                return
+            self._sweep()
+            if before == sum(len(f.forced or ()) + sum((f.forced or {}).values()) for f in chosen.values()):
+                for frame in chosen.values():
+                    machine.give_up(frame.path, "limit", "has code that the analysis could not reach")
+                return
+
+    def _launcher(self, entry_point: EntryPoint) -> Frame:
+        def run(frame: Frame) -> Values:
+            values = modules.import_module(frame, entry_point.module)
+            values = tuple([atom for atom in values if type(atom) is not Api])
+            for name in filter(None, entry_point.function.split(".")):
+                values = members.get(frame, values, name, members.NOWHERE)
+            # What a library does when it is the entry point has no line of ours to report.
+            own = tuple([atom for atom in values if type(atom) is not Api or not atom.route.on_call.effects])
+            return calls.call(frame, own, NO_ARGUMENTS, ir.Import("", 1))
+
+        frame = self.machine.driver(entry_point, entry_point.source_file, START_UP, run)
+        frame.label = ""
+        return frame
+
+    def _settle(self) -> None:
+        """Run tools' handlers until doing so registers no more."""
+        known: list[Registration] | None = None
+        while True:
+            steps = self.machine.steps
+            self.machine.settle()
+            self.live = reachable(self.roots)
+            found = list(dict.fromkeys(f for frame in self.live for f in frame.facts if type(f) is Registration))
+            if found == known and steps == self.machine.steps:
+                return
+            known = found
+            self.entries.update(found)
+
+    def _sweep(self) -> None:
+        rounds = 0
+        while True:
+            self._settle()
+            machine = self.machine
+            machine.entered = {frame.function for frame in self.live if frame.function}
+            pending = [each for frame in self.live for each in frame.defined if self._is_pending(each)]
+            if not pending:
+                return
+            rounds += 1
+            outermost = _unmentioned(pending) if rounds <= _MOST_ORDERED_ROUNDS else []
+            for each in outermost or pending:
+                if self._is_pending(each):
+                    self._swept[each] = machine.start(self._caller_of(each))
+
+    def _is_pending(self, defined: Func | Obj) -> bool:
+        if defined in self._swept:
+            return False
+        if isinstance(defined, Obj):
+            info = defined.classes
+            assert info
+            return classes.is_settings(info) and not info.instances.values and not info.subclasses.values
+        return defined not in self.machine.entered and self._closures[defined.code] < _MOST_SWEPT_CLOSURES
+
+    def _caller_of(self, defined: Func | Obj) -> Frame:
+        if isinstance(defined, Obj):
+            info = defined.classes
+            assert info
+            frame = Frame(self.machine, info.body.path, SWEEP, lambda f: classes.stand_in(f, info, info.node.body))
+        else:
+            self._closures[defined.code] += 1
+            frame = Frame(self.machine, defined.closure.path, SWEEP, lambda f: _call_blindly(f, defined))
+        frame.label = ""
+        return frame
+
+
+def _class_of(function: Func) -> Obj | None:
+    scope = function.closure.scope
+    return scope if scope and scope.kind == "class" and function.code.name != "<lambda>" else None
+
+
+def _unmentioned(pending: list[Func | Obj]) -> list[Func | Obj]:
+    """Calling these first gives the others real arguments, where we could give only unknown ones."""
+    functions = [each for each in pending if isinstance(each, Func)]
+    mentioned = {name for f in functions for name in f.code.mentions if name.lstrip(".") != f.code.name}
+
+    def waits(function: Func) -> bool:
+        owner, name = _class_of(function), function.code.name
+        if owner and owner.classes:
+            is_unbuilt = not owner.classes.instances.values and owner.classes.node.body.name in mentioned
+            return is_unbuilt or "." + name in mentioned
+        return name in mentioned or "." + name in mentioned
+
+    return [function for function in functions if not waits(function)]
+
+
+def _call_blindly(frame: Frame, function: Func) -> Values:
+    arguments, code = UNKNOWN_ARGUMENTS, function.code
+    owner = _class_of(function)
+    if owner and owner.classes and code.parameters:
+        wrappers = [atom for atom in owner.cell(code.name).read(frame) if type(atom) is Api]
+        if any(wrapper.recall("class_method") for wrapper in wrappers):
+            arguments = arguments.after((owner,))
+        elif not any(wrapper.recall("value") for wrapper in wrappers):
+            receivers = classes.any_instance(frame, owner.classes, code)
+            arguments = arguments.after(receivers)
+    return frame.machine.invoke(frame, function, arguments, code)

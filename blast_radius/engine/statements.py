@@ -1,0 +1,189 @@
+"""Runs statements. Locals are tracked in order and joined where paths meet."""
+
+from blast_radius import ir
+from blast_radius.engine import choices, containers, expressions, members
+from blast_radius.engine.heap import Frame, Obj
+from blast_radius.engine.values import UNKNOWN, Text, Values, join, widen
+
+Locals = dict[str, Values]
+
+_MOST_UNROLLED = 4096
+_MOST_PASSES = 4
+
+
+def run_block(frame: Frame, body: tuple[ir.Statement, ...]) -> bool:
+    """Returns whether control can reach the end."""
+    frame.machine.steps += len(body)
+    for statement in body:
+        if type(statement) is ir.Set:
+            _set(frame, statement)
+        elif type(statement) is ir.Loop:
+            _loop(frame, statement)
+        else:
+            if type(statement) is ir.Branch:
+                goes_on = _branch(frame, statement)
+            elif type(statement) is ir.Try:
+                goes_on = _try(frame, statement)
+            else:
+                assert type(statement) is ir.Exit
+                goes_on = _exit(frame, statement)
+            if statement is body[-1]:
+                return goes_on
+            if not choices.takes(frame, statement, choices.what_follows(statement), goes_on):
+                return False
+    return True
+
+
+def assign_name(frame: Frame, name: ir.Name, values: Values) -> None:
+    if name.tracked:
+        frame.locals[name.id] = values
+        if frame.assigned is not None:
+            frame.assigned.append((name.id, values))
+    if name.shared:
+        expressions.owner_of(frame, name).own_scope().write(name.id, values)
+
+
+def _set(frame: Frame, node: ir.Set) -> None:
+    target = node.target
+    if target is None:
+        if type(node.value) is ir.Call:
+            expressions.evaluate_call(frame, node.value, wanted=False)
+        else:
+            expressions.evaluate(frame, node.value)
+        return
+    values = expressions.evaluate(frame, node.value)
+    if isinstance(target, ir.Name):
+        assign_name(frame, target, values)
+        return
+    owners = expressions.evaluate(frame, target.object)
+    keys = expressions.evaluate(frame, target.key) if target.key else None
+    if keys is None:
+        for owner in owners:
+            if type(owner) is Obj:
+                containers.append(frame, owner, values)
+    elif target.item:
+        containers.set_item(frame, owners, keys, values, target)
+    else:
+        members.set_member(frame, owners, keys, values, target)
+
+
+def _exit(frame: Frame, node: ir.Exit) -> bool:
+    values = expressions.evaluate(frame, node.value) if node.value else ()
+    if node.kind == "yield":
+        yielded = frame.made.get(frame.function.code) if frame.function else None
+        if isinstance(yielded, Obj):
+            containers.append(frame, yielded, values, certain=False)
+        return True
+    if node.kind == "return":
+        frame.returned += values
+    elif node.kind != "raise":
+        frame.left_loop.append(frame.locals.copy())
+    return False
+
+
+def _merge(states: list[Locals]) -> Locals:
+    merged = states[0]
+    for state in states[1:]:
+        for name, values in state.items():
+            old = merged.get(name, ())
+            if old is not values:
+                merged[name] = join(old, values)
+    return merged
+
+
+def _branch(frame: Frame, node: ir.Branch) -> bool:
+    before, guard, exits = frame.locals, frame.guard, len(frame.left_loop)
+    outcomes: list[Locals] = []
+    undecided = settled = False
+    for index in choices.candidate_arms(frame, node):
+        test, body = node.arms[index]
+        if settled and not choices.takes(frame, node, index, False):
+            continue
+        truth = choices.truth(expressions.evaluate(frame, test)) if test else True
+        if not settled and not choices.takes(frame, node, index, truth is not False):
+            continue
+        if truth and not undecided and frame.forced is None:
+            return run_block(frame, body)
+        undecided = True
+        frame.locals, frame.guard = before.copy(), object()
+        if run_block(frame, body):
+            outcomes.append(frame.locals)
+        frame.locals, frame.guard = before, guard
+        settled = settled or bool(truth)
+    if not settled:
+        outcomes.append(before)
+    if len(frame.left_loop) > exits:  # The rest of this iteration may be skipped.
+        frame.guard = object()
+    if outcomes:
+        frame.locals = _merge(outcomes)
+    return bool(outcomes)
+
+
+def _try(frame: Frame, node: ir.Try) -> bool:
+    caught, guard, outer = frame.locals.copy(), frame.guard, frame.assigned
+    assigned: list[tuple[str, Values]] = []
+    frame.assigned = assigned
+    outcomes = [frame.locals] if run_block(frame, node.body) else []
+    frame.assigned = outer
+    if outer is not None:
+        outer += assigned
+    # A handler can be entered from any point of the body.
+    for name, values in assigned:
+        caught[name] = join(caught.get(name, ()), values)
+    for handler in node.handlers:
+        frame.locals, frame.guard = caught.copy(), object()
+        if run_block(frame, handler):
+            outcomes.append(frame.locals)
+    frame.guard = guard
+    frame.locals = _merge([*outcomes, caught] if node.final or not outcomes else outcomes)
+    return run_block(frame, node.final) and bool(outcomes)
+
+
+def _loop(frame: Frame, node: ir.Loop) -> None:
+    elements = [(UNKNOWN, False)]
+    if node.over:
+        elements = containers.elements(frame, expressions.evaluate(frame, node.over), node)
+    if not choices.takes(frame, node, 0, bool(elements)):
+        return
+    elements = containers.worth_unrolling(elements or [(UNKNOWN, False)], _MOST_UNROLLED // frame.unrolled)
+    outer = (frame.guard, frame.iteration, frame.unrolled, frame.left_loop)
+    guard, iteration = outer[:2]
+    frame.unrolled *= len(elements)
+    skipped: list[Locals] = []
+    for index, (values, certain) in enumerate(elements):
+        frame.iteration = (*iteration, index) if len(elements) > 1 else iteration
+        if certain:
+            frame.guard = guard
+            skipped += _iterate(frame, node, values)
+            frame.locals = _merge([frame.locals, *frame.left_loop])
+            guard = frame.guard
+        else:
+            _repeat(frame, node, values)
+    frame.locals = _merge([frame.locals, *skipped])
+    frame.guard, frame.iteration, frame.unrolled, frame.left_loop = outer
+
+
+def _iterate(frame: Frame, node: ir.Loop, values: Values) -> list[Locals]:
+    """Run the body once. Returns the states in which it was left early."""
+    frame.left_loop = []
+    if node.target:
+        assign_name(frame, node.target, values)
+    run_block(frame, node.body)
+    return frame.left_loop
+
+
+def _repeat(frame: Frame, node: ir.Loop, values: Values) -> None:
+    """Run the body any number of times: until what it carries from one pass to the next stops growing."""
+    for passes in range(_MOST_PASSES):
+        before = frame.locals
+        frame.locals, frame.guard = before.copy(), object()
+        left = _iterate(frame, node, values)
+        after = frame.locals = _merge([before.copy(), frame.locals, *left])
+        grown = [name for name in node.carried if len(after.get(name, ())) > len(before.get(name, ()))]
+        if not grown:
+            return
+        for name in grown:
+            if passes or any(type(atom) is Text for atom in after[name]):
+                after[name] = join(before.get(name, ()), widen(after[name], max(passes, 1)))
+        if all(len(after[name]) == len(before.get(name, ())) for name in grown):
+            return

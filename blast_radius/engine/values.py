@@ -1,0 +1,277 @@
+"""Abstract values. An expression evaluates to a small tuple of alternatives; the empty one means "not yet"."""
+
+import re
+from collections.abc import Iterable
+from enum import Enum
+from typing import TYPE_CHECKING, TypeAlias, Union
+
+from msgspec import Struct
+
+from blast_radius.catalog.routes import Route
+
+if TYPE_CHECKING:
+    from blast_radius.engine.heap import Func, Obj
+
+MOST_ALTERNATIVES = 64
+_MOST_PARTS = 16
+_LONGEST_TEXT = 4000
+_DEEPEST_MEMORY = 4
+_MOST_TOOLS_IN_ORIGINS = 4
+
+
+class Value(Struct, frozen=True, cache_hash=True):
+    pass
+
+
+class Input(Value, frozen=True):
+    """A tool's argument, or any part of it. With no name, the mapping of all its arguments."""
+
+    tool: int
+    name: str
+
+
+class Env(Value, frozen=True):
+    name: str
+
+
+class FileContent(Value, frozen=True):
+    """Only ever an origin: what was read from a credential file."""
+
+    pattern: str
+
+
+Origin = Input | Env | FileContent
+ANY_TOOLS_INPUT = Input(-1, "")
+
+
+class Unknown(Value, frozen=True):
+    origins: frozenset[Origin] = frozenset()
+    plain: bool = False
+    """Cannot hold a path separator or shell syntax."""
+
+
+Hole = Input | Env | Unknown
+
+
+class Text(Value, frozen=True):
+    """Text with holes. Text with none is a `str`."""
+
+    parts: tuple[str | Hole, ...]
+
+
+class Api(Value, frozen=True):
+    """A library value, with what the rules told it to remember."""
+
+    route: Route
+    memory: tuple[tuple[str, "Values"], ...] = ()
+    depth: int = 0
+
+    def recall(self, name: str) -> "Values":
+        for key, values in self.memory:
+            if key == name:
+                return values
+        return ()
+
+
+class Bound(Value, frozen=True):
+    function: "Func"
+    receivers: "Values"
+
+
+class Super(Value, frozen=True):
+    after: "Obj"
+    receivers: "Values"
+
+
+class Missing(Enum):
+    ABSENT = "an argument or key that may not be there"
+
+
+ABSENT = Missing.ABSENT
+Atom: TypeAlias = Union[str, int, None, Text, Input, Env, Unknown, Api, Bound, Super, Missing, "Obj", "Func"]
+Values: TypeAlias = tuple[Atom, ...]
+
+UNKNOWN: Values = (Unknown(),)
+PLAIN: Values = (Unknown(plain=True),)
+NONE: Values = (None,)
+TRUE: Values = (True,)
+FALSE: Values = (False,)
+MAYBE: Values = (True, False)
+OTHER_NAME = "\x00other name\x00"
+"""Given to a dispatcher as the tool's name. It equals nothing, so it meets every name that is tested for."""
+# A private-use block. A hole is written as one such character, so that plain string code can handle text.
+FIRST_MARK = 0xF0000
+MARK = "\U000f0000-\U000fffff"
+DATA_TYPES = frozenset({str, int, Text, Input, Env, Unknown})
+
+
+def unknown(origins: Iterable[Origin], plain: bool = False) -> Unknown:
+    found = frozenset(origins)
+    # State that every tool writes would otherwise make the work grow with the square of their number.
+    if len(found) > _MOST_TOOLS_IN_ORIGINS or ANY_TOOLS_INPUT in found:
+        tools = {origin.tool for origin in found if type(origin) is Input}
+        if len(tools) > _MOST_TOOLS_IN_ORIGINS or -1 in tools:
+            found = frozenset([ANY_TOOLS_INPUT, *(origin for origin in found if type(origin) is not Input)])
+    return Unknown(found, plain)
+
+
+def data_origins(atoms: Iterable[Atom]) -> set[Origin]:
+    found: set[Origin] = set()
+    for atom in atoms:
+        if type(atom) is Unknown:
+            found |= atom.origins
+        elif type(atom) is Input or type(atom) is Env:
+            found.add(atom)
+        elif type(atom) is Text:
+            found |= data_origins(atom.parts)
+    return found
+
+
+def blur(atoms: Iterable[Atom]) -> Unknown:
+    """One unknown that stands for all of these."""
+    atoms = tuple(atoms)
+    plain = all(type(atom) is int or (type(atom) is Unknown and atom.plain) for atom in atoms)
+    return unknown(data_origins(atoms), plain)
+
+
+def make_text(parts: Iterable[str | Hole]) -> str | Hole | Text:
+    merged: list[str | Hole] = []
+    for part in parts:
+        last = merged[-1] if merged else None
+        if type(part) is str:
+            if type(last) is str:
+                part = last + part
+                merged.pop()
+            if len(part) > _LONGEST_TEXT:
+                merged += [part[: _LONGEST_TEXT // 2], Unknown()]
+            elif part:
+                merged.append(part)
+        elif type(part) is not Env and (type(last) is Unknown or type(last) is Input):
+            merged[-1] = blur((last, part))
+        else:
+            merged.append(part)
+    if len(merged) > _MOST_PARTS:
+        merged[_MOST_PARTS - 1 :] = [blur(merged[_MOST_PARTS - 1 :])]
+    if len(merged) > 1:
+        return Text(tuple(merged))
+    return merged[0] if merged else ""
+
+
+def make_api(route: Route, memory: dict[str, Values]) -> Api:
+    depth = 0
+    for key, values in memory.items():
+        for atom in values:
+            if type(atom) is Api and atom.depth >= depth:
+                depth = atom.depth + 1
+        if depth > _DEEPEST_MEMORY:
+            memory[key] = unique([Api(atom.route) if type(atom) is Api else atom for atom in values])
+            depth = _DEEPEST_MEMORY
+    return Api(route, tuple(memory.items()), depth)
+
+
+def unique(atoms: Iterable[Atom]) -> Values:
+    values = tuple(dict.fromkeys(atoms))
+    return values if len(values) <= MOST_ALTERNATIVES else narrow_down(values, MOST_ALTERNATIVES)[0]
+
+
+def join(first: Values, second: Values) -> Values:
+    if first is second or not second:
+        return first
+    return unique(first + second) if first else second
+
+
+def narrow_down(values: Values, limit: int, level: int = 0) -> tuple[Values, int]:
+    """Widen by as few levels as bring the data within the limit. Objects and functions are never dropped."""
+    if level:
+        values = widen(values, level)
+    while level < 3 and sum(type(atom) in DATA_TYPES or type(atom) is Api for atom in values) > limit:
+        level += 1
+        values = widen(values, level)
+    return values, level
+
+
+_HEAD = re.compile(r"[^/]*//[^/]*/|[^/]*/")
+
+
+def widen(values: Values, level: int) -> Values:
+    """Level 1 merges text with holes by its start; 2 keeps only a host or top folder; 3 keeps nothing."""
+    kept: list[Atom] = []
+    heads: dict[tuple[str | Env, ...], list[Atom]] = {}
+    apis: dict[Route, list[Api]] = {}
+    methods: dict[Func, list[Atom]] = {}
+    for atom in values:
+        if type(atom) is Api:
+            apis.setdefault(atom.route, []).append(atom)
+        elif type(atom) is Bound:
+            methods.setdefault(atom.function, []).extend(atom.receivers)
+        elif type(atom) not in DATA_TYPES or (level == 1 and (type(atom) is str or type(atom) is Env)):
+            kept.append(atom)
+        else:
+            head, rest = _split_head(atom, level)
+            heads.setdefault(head, []).extend(rest)
+    kept += [make_text((*head, blur(rest))) for head, rest in heads.items()]
+    kept += [Bound(function, tuple(dict.fromkeys(receivers))) for function, receivers in methods.items()]
+    kept += [group[0] if len(group) == 1 else _merge_apis(group, level) for group in apis.values()]
+    return tuple(dict.fromkeys(kept))
+
+
+def _split_head(atom: Atom, level: int) -> tuple[tuple[str | Env, ...], Values]:
+    parts: Values = atom.parts if type(atom) is Text else (atom,)
+    first = parts[0]
+    if level < 3 and type(first) is Env and len(parts) > 1 and str(parts[1]).startswith("/"):
+        return (first, "/"), parts[1:]
+    if level < 3 and type(first) is str and (head := _HEAD.match(first)):
+        return (head[0],), parts
+    return ((first[:40],), parts) if level == 1 and type(first) is str else ((), parts)
+
+
+def _merge_apis(group: list[Api], level: int) -> Api:
+    keys = dict.fromkeys(key for api in group for key, _ in api.memory)
+    # One that remembers nothing under a key must still fall back on the rule's default.
+    pooled = {key: tuple(dict.fromkeys(a for api in group for a in api.recall(key) or NONE)) for key in keys}
+    return make_api(group[0].route, {key: narrow_down(v, MOST_ALTERNATIVES, level)[0] for key, v in pooled.items()})
+
+
+class Arguments(Value, frozen=True):
+    positional: tuple[Values, ...] = ()
+    keywords: tuple[tuple[str, Values], ...] = ()
+    more: Values = ()
+    """What any further positional argument can be."""
+    more_keywords: Values = ()
+
+    def at(self, index: int) -> Values:
+        if index < len(self.positional):
+            return self.positional[index]
+        return (*self.more, ABSENT)
+
+    def named(self, name: str) -> Values:
+        for key, values in self.keywords:
+            if key == name:
+                return values
+        return (*[part_of(atom, name) for atom in self.more_keywords], ABSENT)
+
+    def after(self, receivers: Values) -> "Arguments":
+        return Arguments((receivers, *self.positional), self.keywords, self.more, self.more_keywords)
+
+    def everything(self) -> list[Atom]:
+        atoms = [atom for values in self.positional for atom in values]
+        atoms += [atom for _, values in self.keywords for atom in values]
+        return [*atoms, *self.more, *self.more_keywords]
+
+
+NO_ARGUMENTS = Arguments()
+UNKNOWN_ARGUMENTS = Arguments(more=UNKNOWN, more_keywords=UNKNOWN)
+
+
+def part_of(atom: Atom, name: Atom) -> Atom:
+    """A tool's mapping of arguments gives the argument of that name; anything else is its own part."""
+    if type(atom) is Input and not atom.name and type(name) is str:
+        return Input(atom.tool, name)
+    return atom
+
+
+def present(values: Values) -> Values:
+    """Without the alternatives that mean "not given"."""
+    if None in values or ABSENT in values:
+        return tuple([atom for atom in values if atom is not None and atom is not ABSENT])
+    return values

@@ -1,0 +1,1 @@
+"""One package a language: the only code that touches a parser."""

@@ -1,0 +1,116 @@
+"""Resolves Python imports over a target's list of files, without the live import system."""
+
+import posixpath
+import sys
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+
+from blast_radius.frontends.python.scopes import BUILTINS
+from blast_radius.ir import Resolution
+from blast_radius.model.tree import CodeFile
+
+_IMPORTABLE = (".py", ".pyw", ".pyc", ".so", ".pyd")
+
+
+class ModuleIndex:
+    def __init__(self, files: Iterable[CodeFile], is_library: Callable[[str], bool], root_name: str) -> None:
+        self._is_library = is_library
+        self._root_name = root_name
+        # Folder -> name -> the module's file, or `folder/` for a package with no `__init__`.
+        self._children: dict[str, dict[str, str]] = defaultdict(dict)
+        self._folders_with: dict[str, list[str]] = defaultdict(list)
+        self._packages: dict[str, str] = {}
+        self._resolved: dict[tuple[str, str], Resolution] = {}
+        importable = [file for file in files if file.path.lower().endswith(_IMPORTABLE)]
+        for file in sorted(importable, key=lambda file: file.language != "python"):
+            self._add(file)
+
+    def _add(self, file: CodeFile) -> None:
+        folder, filename = posixpath.split(file.path)
+        name, path = filename.partition(".")[0], file.path
+        if name == "__init__":
+            path = self._packages.setdefault(folder, path)
+            folder, name = posixpath.split(folder)
+        while name:
+            known = self._children[folder].get(name)
+            if known is None and file.scope != "environment":
+                self._folders_with[name].append(folder)
+            if known is None or (not path.endswith("/") and (known.endswith("/") or _is_package(path))):
+                self._children[folder][name] = path
+            if known is not None:
+                return
+            path = folder + "/"
+            folder, name = posixpath.split(folder)
+
+    def resolve(self, module: str, importer: str) -> Resolution:
+        key = (module, posixpath.dirname(importer))
+        if key not in self._resolved:
+            self._resolved[key] = self._relative(*key) if module.startswith(".") else self._absolute(*key)
+        return self._resolved[key]
+
+    def _relative(self, module: str, folder: str) -> Resolution:
+        name = module.lstrip(".")
+        for _ in range(len(module) - len(name) - 1):
+            folder = posixpath.dirname(folder)
+        path = self._find(folder, name)
+        return Resolution((path,)) if path else Resolution(library=module)
+
+    def _absolute(self, module: str, folder: str) -> Resolution:
+        top, _, rest = module.partition(".")
+        near = [self._import_root(folder), "", "src"]
+        paths = [path for root in near if (path := self._find(root, module))][:1]
+        if top == self._root_name and "" in self._packages:  # The target is itself the package.
+            paths = [path for path in [self._find("", rest)] if path] or paths
+        if self._is_library(top):
+            # Once installed, the standard library wins over a file of its name, and any package over a bare
+            # folder; and a package such as `google` can be part ours, part theirs.
+            ours = paths and not paths[0].endswith("/") and top not in sys.stdlib_module_names
+            return Resolution(tuple(paths), "" if ours else module)
+        # Code can add any folder to its search path, so an otherwise unknown name may be anywhere.
+        for roots in ([folder], self._folders_with.get(top, [])):
+            paths = paths or [path for root in roots if (path := self._find(root, module))]
+        return Resolution(tuple(paths), "" if paths else module)
+
+    def _import_root(self, folder: str) -> str:
+        """The folder that a module's own absolute imports start from."""
+        while folder and folder in self._packages:
+            folder = posixpath.dirname(folder)
+        return folder
+
+    def _find(self, folder: str, module: str) -> str | None:
+        if not module:
+            return self._packages.get(folder, folder + "/")
+        *packages, name = module.split(".")
+        return self._children.get(posixpath.join(folder, *packages), {}).get(name)
+
+    def parents(self, path: str) -> list[str]:
+        folder = posixpath.dirname(path)
+        if _is_package(path):
+            if not folder:
+                return []
+            folder = posixpath.dirname(folder)
+        return [self._packages[folder]] if folder in self._packages else []
+
+    def submodules(self, path: str) -> dict[str, str]:
+        return self._children.get(posixpath.dirname(path), {}) if _is_package(path) else {}
+
+    def constants(self, path: str) -> dict[str, tuple[str, ...]]:
+        folder, filename = posixpath.split(path)
+        root = self._import_root(folder)
+        package = folder[len(root) :].strip("/").replace("/", ".")
+        if not root and "" in self._packages:
+            package = f"{self._root_name}.{package}".strip(".")
+        name = package if _is_package(path) else f"{package}.{filename.partition('.')[0]}".strip(".")
+        return {
+            "__file__": ("${root}/" + path,),
+            "__path__": ("${root}/" + folder,),
+            "__name__": (name, "__main__"),
+            "__package__": (package,),
+        }
+
+    def is_builtin(self, name: str) -> bool:
+        return name in BUILTINS
+
+
+def _is_package(path: str) -> bool:
+    return path.endswith("/") or posixpath.basename(path).startswith("__init__.")

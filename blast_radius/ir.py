@@ -1,0 +1,237 @@
+"""The small language that every front end lowers to, and the only one that the engine runs.
+
+Nodes compare by identity, so a node can stand for its place in the source. They depend on a file's
+content alone and survive a round trip through `msgspec`.
+
+Protocols are spelt as Python spells them (`__init__`, `__getitem__`, `__call__`, `__name__`), in the engine
+and in rules alike. A front end for another language translates its own to these.
+"""
+
+from typing import Literal, Protocol
+
+from msgspec import Struct
+
+
+class Node(Struct, tag=True, array_like=True, eq=False, gc=False):
+    pass
+
+
+class Const(Node):
+    value: str | int | bool | None
+
+
+class Name(Node):
+    """A variable, already bound to its scope."""
+
+    id: str
+    depth: int = 0
+    """How many scopes out its owner is."""
+    tracked: bool = True
+    """Read in statement order. If false, another function may write it, so its cell is read."""
+    shared: bool = False
+    """Writes also go to the owner's cell, where other functions read it."""
+    ambient: bool = False
+    """May also mean a built-in or something that a wildcard import brought in."""
+
+
+class Import(Node):
+    module: str
+    line: int
+    wildcard: bool = False
+
+
+class Get(Node):
+    """A member, or with `item` a subscript. As a target, no key means "append"."""
+
+    object: "Expression"
+    key: "Expression | None"
+    line: int
+    item: bool = False
+
+
+class Spread(Node):
+    """`*x` or `**x` in a call or a record."""
+
+    value: "Expression"
+    line: int
+
+
+class Call(Node):
+    callee: "Expression"
+    positional: tuple["Expression", ...]
+    keywords: tuple[tuple[str, "Expression"], ...]
+    """The name is empty beside a Spread."""
+    line: int
+    decorator: bool = False
+
+
+class Concat(Node):
+    """Formatted text: the string forms of the parts, joined."""
+
+    parts: tuple["Expression", ...]
+
+
+class Operate(Node):
+    """An operator, applied from left to right. `enter` is a `with`; `slice` has four operands."""
+
+    operator: str
+    operands: tuple["Expression", ...]
+    line: int
+
+
+class Record(Node):
+    """A list, tuple or set, or with `keys` a mapping."""
+
+    values: tuple["Expression", ...]
+    keys: tuple["Expression", ...] | None = None
+
+
+class Parameter(Struct, array_like=True, eq=False, gc=False):
+    name: Name
+    kind: Literal["positional", "keyword", "rest", "keywords"]
+    default: "Expression | None" = None
+    annotation: "Function | None" = None
+    numeric: bool = False
+    """Annotated as a number or a boolean."""
+
+
+class Function(Node):
+    """A function, and also the body of a module or class, or an annotation (evaluated when needed)."""
+
+    name: str
+    line: int
+    parameters: tuple[Parameter, ...]
+    body: tuple["Statement", ...]
+    returns: "Function | None" = None
+    generator: bool = False
+    makes_calls: bool = False
+    doc: str = ""
+    mentions: tuple[str, ...] = ()
+    """The names and members it uses: a cheap guess at whom it calls."""
+
+
+class Field(Struct, array_like=True, eq=False, gc=False):
+    name: str
+    line: int
+    annotation: Function | None
+
+
+class Class(Node):
+    bases: tuple["Expression", ...]
+    keywords: tuple[tuple[str, "Expression"], ...]
+    body: Function
+    fields: tuple[Field, ...]
+
+
+class Typed(Node):
+    value: "Expression"
+    annotation: Function
+
+
+class Test(Node):
+    operator: Literal["==", "in", "not"]
+    operands: tuple["Expression", ...]
+    line: int
+
+
+class Either(Node):
+    """`a or b`, `a and b`, or with `if` the operands test, then, else."""
+
+    operator: Literal["or", "and", "if"]
+    operands: tuple["Expression", ...]
+
+
+class Block(Node):
+    """Statements inside an expression, such as a comprehension."""
+
+    body: tuple["Statement", ...]
+    value: "Expression"
+
+
+class Opaque(Node):
+    """An unknown value that derives from its children, which are still evaluated."""
+
+    children: tuple["Expression", ...] = ()
+
+
+class Set(Node):
+    target: Name | Get | None
+    value: "Expression"
+
+
+class Branch(Node):
+    """The first arm whose test holds. An `else` has no test."""
+
+    arms: tuple[tuple["Expression | None", tuple["Statement", ...]], ...]
+
+
+class Loop(Node):
+    """With no target, it repeats an unknown number of times."""
+
+    target: Name | None
+    over: "Expression | None"
+    body: tuple["Statement", ...]
+    line: int
+    carried: tuple[str, ...] = ()
+    """Variables that one pass may write and the next one read."""
+
+
+class Try(Node):
+    body: tuple["Statement", ...]
+    handlers: tuple[tuple["Statement", ...], ...]
+    final: tuple["Statement", ...]
+
+
+class Exit(Node):
+    kind: Literal["return", "raise", "break", "continue", "yield"]
+    value: "Expression | None" = None
+
+
+Expression = (
+    Const
+    | Name
+    | Import
+    | Get
+    | Spread
+    | Call
+    | Concat
+    | Operate
+    | Record
+    | Function
+    | Class
+    | Typed
+    | Test
+    | Either
+    | Block
+    | Opaque
+)
+Statement = Set | Branch | Loop | Try | Exit
+
+
+class Resolution(Struct, frozen=True):
+    """What an import can mean."""
+
+    paths: tuple[str, ...] = ()
+    """Files of the target, or folders (ending in `/`) that are packages with no file of their own."""
+    library: str = ""
+    """The library module, if it can be one."""
+
+
+class Sources(Protocol):
+    """A target's modules, as a front end offers them to the engine."""
+
+    def load(self, path: str) -> Function | None:
+        """None if there is no code to run there, or it could not be read."""
+
+    def resolve(self, module: str, importer: str) -> Resolution: ...
+
+    def parents(self, path: str) -> list[str]:
+        """The packages that are loaded before this module."""
+
+    def submodules(self, path: str) -> dict[str, str]:
+        """Name to path, if this module is a package."""
+
+    def constants(self, path: str) -> dict[str, tuple[str, ...]]:
+        """The variables that the runtime gives a module, with their possible values."""
+
+    def is_builtin(self, name: str) -> bool: ...
