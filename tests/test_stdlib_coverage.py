@@ -18,7 +18,8 @@ REPORTED = {
     "_winapi.{CreateFile,CreateNamedPipe}": "winapi.create-file",
     "_winapi.CreateJunction": "winapi.destination",
     "_winapi.CreateProcess": "winapi.create-process",
-    "compile": "builtins.compile",
+    "builtins.breakpoint": "builtins.breakpoint",
+    "{code,function}.__new__": "types.function-from-code",
     "cpython.remote_debugger_script": "sys.remote-exec",
     "ctypes.{call_function,dlsym,dlsym/handle}": "ctypes.{call,call-unnamed}",
     "ctypes.{PyObj_FromPtr,cdata,memoryview_at,string_at,wstring_at}": "ctypes.memory",
@@ -131,7 +132,7 @@ NO_CAPABILITY = {
         "socket.sethostname",
     ],
     "is followed by the engine, which reports a name that it cannot resolve": ["import"],
-    "is left to the rules of builtins and types": ["builtins.breakpoint", "{code,function}.__new__"],
+    "runs nothing until its result reaches eval, exec or a function's constructor": ["compile"],
 }
 
 
