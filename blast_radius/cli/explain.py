@@ -22,8 +22,10 @@ def run(parsed: argparse.Namespace) -> int:
     tools = _tools_named(parsed.tool, inventory.tools)
     if not tools:
         raise GateError(f"no tool named {parsed.tool} was found. {_suggestion(parsed.tool, inventory.tools)}")
-    colour = console.wants_colour()
-    console.write_stdout(render_explanation(parsed.target, tools, inventory.blind_spots, colour=colour))
+    explanation = render_explanation(
+        parsed.target, tools, inventory.blind_spots, verbose=parsed.verbose, colour=console.wants_colour()
+    )
+    console.write_stdout(explanation)
     return 0
 
 

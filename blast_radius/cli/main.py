@@ -50,5 +50,6 @@ def _parser() -> argparse.ArgumentParser:
     explain.add_argument(
         "tool", metavar="TOOL", help="a tool, resource, prompt or route, as a client names it"
     )
+    explain.add_argument("-v", "--verbose", action="store_true", help="show every call path")
     options.add_scan_options(explain)
     return parser

@@ -1,6 +1,8 @@
 """The JSON report, as `docs/report.schema.json` describes it."""
 
+import functools
 import json
+import os
 from collections.abc import Iterable
 
 from msgspec.structs import asdict
@@ -19,7 +21,7 @@ Document = dict[str, object]
 def render_json(report: Report, *, label: str | None = None) -> str:
     """The report as JSON. With a `label`, which tells it from those of other targets, it takes one line."""
     document = _document(report) if label is None else {"target": label, **_document(report)}
-    text = json.dumps(_cleaned(document), indent=2 if label is None else None)
+    text = json.dumps(_cleaned(document, report.declarations), indent=2 if label is None else None)
     return INLINE_COMMAND.sub(r"\\u0023", text) + "\n"
 
 
@@ -87,15 +89,19 @@ def _blind_spot(spot: BlindSpot, blocking: set[BlindSpot], accepted: set[BlindSp
     return {**asdict(spot), "blocking": spot in blocking, "accepted": spot in accepted}
 
 
-def _cleaned(document: Document) -> object:
-    """Mask secrets, and spell out lone surrogates, which strict JSON parsers refuse."""
-    seen: dict[str, str] = {}
+def _cleaned(document: Document, declarations: Iterable[str]) -> object:
+    """Mask secrets, drop absolute paths, and spell out lone surrogates, which strict parsers refuse."""
+    absolute_paths = [path for path in declarations if os.path.isabs(path)]
+
+    @functools.cache
+    def clean_text(text: str) -> str:
+        for path in absolute_paths:
+            text = text.replace(path, os.path.basename(path))
+        return mask_text(text).encode(errors="backslashreplace").decode()
 
     def clean(value: object) -> object:
         if isinstance(value, str):
-            if value not in seen:
-                seen[value] = mask_text(value).encode(errors="backslashreplace").decode()
-            return seen[value]
+            return clean_text(value)
         if isinstance(value, dict):
             return {key: clean(item) for key, item in value.items()}
         if isinstance(value, list | tuple):

@@ -14,10 +14,7 @@ _ONE_LINE_EACH = 8
 
 
 def write_divergences(page: Page, divergences: Sequence[Divergence], sources: Sources) -> None:
-    repeats: dict[tuple[str, ...], list[Divergence]] = defaultdict(list)
-    for item in sorted(divergences, key=lambda item: list(_STYLES).index(item.severity)):
-        repeats[item.severity, item.rule, item.message, item.fix, item.declaration].append(item)
-    groups = _each_rule_in_turn(list(repeats.values()))
+    groups = _each_rule_in_turn(_grouped(divergences))
     has_errors = any(item.severity == "error" for item in divergences)
     # What fails the gate must not be crowded out by what does not.
     detailed = ("error", "warning") if page.verbose or not has_errors else ("error",)
@@ -33,6 +30,17 @@ def write_divergences(page: Page, divergences: Sequence[Divergence], sources: So
         if left_out := Counter(item.severity for group in rest[len(shown) :] for item in group):
             totals = (count(number, f"more {severity}") for severity, number in left_out.items())
             page.line((f"... and {', '.join(totals)}", "dim"))
+
+
+def _grouped(divergences: Sequence[Divergence]) -> list[list[Divergence]]:
+    """Join those that say the same of several lines, then those that say several things of the same lines."""
+    by_message: dict[tuple[str, ...], list[Divergence]] = defaultdict(list)
+    for item in divergences:
+        by_message[item.severity, item.rule, item.declaration, item.message].append(item)
+    by_places: dict[tuple[str, ...], list[Divergence]] = defaultdict(list)
+    for (severity, rule, declaration, _), repeats in by_message.items():
+        by_places[severity, rule, declaration, *map(place, repeats)] += repeats
+    return list(by_places.values())
 
 
 def _each_rule_in_turn(groups: list[list[Divergence]]) -> list[list[Divergence]]:
@@ -60,13 +68,21 @@ def _write_in_full(page: Page, group: list[Divergence], sources: Sources) -> Non
     for number, text in excerpt:
         page.line((f"{number:>{len(margin)}} | ", "blue"), text)
     elsewhere = [other for other in dict.fromkeys(map(place, group)) if other != place(first)]
+    messages = list(dict.fromkeys(item.message for item in group))[1:]
+    fixes = [line for fix in dict.fromkeys(item.fix for item in group) for line in fix.splitlines()]
     remarks = {
-        "also at": page.some(elsewhere, 2),
-        "reached by": page.some(sorted({tool for item in group for tool in item.tools}), 4),
-        "breaks": first.declaration,
-        "to allow": first.fix,
+        "also": _some_lines(page, messages, 2),
+        "also at": [page.some(elsewhere, 2)],
+        "reached by": [page.some(sorted({tool for item in group for tool in item.tools}), 4)],
+        "breaks": [first.declaration],
+        "to allow": _some_lines(page, fixes, 6),
     }
-    for name, remark in remarks.items():
-        for index, part in enumerate(remark.splitlines() if name == "to allow" else filter(None, [remark])):
-            lead = f"{margin} = {name}: "
-            page.line((" " * len(lead) if index else lead, "blue"), part)
+    for name, lines in remarks.items():
+        lead = f"{margin} = {name}: "
+        for index, line in enumerate(filter(None, lines)):
+            page.line((" " * len(lead) if index else lead, "blue"), line)
+
+
+def _some_lines(page: Page, lines: list[str], limit: int) -> list[str]:
+    shown = page.first(lines, limit)
+    return [*shown, f"... and {len(lines) - len(shown)} more"] if len(shown) < len(lines) else lines

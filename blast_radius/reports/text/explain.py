@@ -1,19 +1,29 @@
 """One tool's effects, each with the calls that lead to it."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from blast_radius.model.inventory import BlindSpot, CallStep, Effect, Tool
 from blast_radius.reports.snippets import Sources
 from blast_radius.reports.text.page import WIDTH, Page
-from blast_radius.reports.text.wording import count, describe, place, targets_of, worst_concern
+from blast_radius.reports.text.wording import Concern, count, describe, place, targets_of, worst_concern
+
+_MAX_SETTINGS_WITH_PATHS = 3
 
 
 def render_explanation(
-    root: Path, tools: Sequence[Tool], blind_spots: Sequence[BlindSpot] = (), *, colour: bool = False
+    root: Path,
+    tools: Sequence[Tool],
+    blind_spots: Sequence[BlindSpot] = (),
+    *,
+    verbose: bool = False,
+    colour: bool = False,
 ) -> str:
     """Explain `tools`, which are usually one, but a server may register a name more than once."""
-    page = Page(colour=colour, verbose=False)
+    page = Page(colour=colour, verbose=verbose)
     sources = Sources(root)
     for tool in tools:
         _write_tool(page, tool, sources)
@@ -21,6 +31,9 @@ def render_explanation(
         page.gap()
         caveat = f"It may do more: the scan has {count(len(names), 'blind spot')} ({page.some(names, 4)})."
         page.paragraph("", caveat, "yellow")
+    if page.is_abridged:
+        page.gap()
+        page.line(("-v shows every call path.", "dim"))
     return page.text()
 
 
@@ -36,10 +49,35 @@ def _write_tool(page: Page, tool: Tool, sources: Sources) -> None:
     if not tool.effects:
         page.gap()
         page.line("No network, subprocess, filesystem, env or dynamic-code effect was found.")
+    _write_effects(page, tool.effects, sources)
+
+
+def _write_effects(page: Page, effects: Sequence[Effect], sources: Sources) -> None:
+    """Write one path for effects that are alike, and only name ordinary settings if there are many."""
+    alike: dict[Effect, list[Effect]] = defaultdict(list)
+    for effect in sorted(effects, key=lambda item: (worst_concern(item), item.source_file, item.line)):
+        key = effect if page.verbose else replace(effect, detail="", source_file="", line=0, call_path=())
+        alike[key].append(effect)
+    settings = [effect for effect in effects if _is_setting(effect)]
+    only_name_settings = not page.verbose and len(settings) > _MAX_SETTINGS_WITH_PATHS
     previous: tuple[CallStep, ...] = ()
-    for effect in sorted(tool.effects, key=lambda item: (worst_concern(item), item.source_file, item.line)):
-        _write_effect(page, effect)
-        previous = _write_path(page, effect, previous, sources)
+    for first, *others in alike.values():
+        if only_name_settings and _is_setting(first):
+            continue
+        _write_effect(page, first)
+        previous = _write_path(page, first, previous, sources)
+        if others:
+            page.is_abridged = True
+            page.paragraph("  also at: ", page.some([place(other) for other in others], 6), "dim")
+    if only_name_settings:
+        page.is_abridged = True
+        names = sorted({describe(target) for effect in settings for target in effect.targets})
+        page.gap()
+        page.paragraph("env read: ", ", ".join(names))
+
+
+def _is_setting(effect: Effect) -> bool:
+    return effect.capability == "env" and worst_concern(effect) is Concern.ORDINARY
 
 
 def _write_effect(page: Page, effect: Effect) -> None:

@@ -10,24 +10,23 @@ from blast_radius.reports.text.wording import Concern, concern_of, describe, pla
 _MAX_ROWS = 5
 _MAX_TARGET_WIDTH = 44
 _MAX_PLACE_WIDTH = 40
-_REMARKS = {Concern.CREDENTIAL_FILE: " (credentials)", Concern.SECRET: " (secret)"}
+_REMARKS = {
+    Concern.CREDENTIAL_FILE: " (credentials)",
+    Concern.EVERY_INTERFACE: " (every interface)",
+    Concern.SECRET: " (secret)",
+}
 
 
 class _Touch(NamedTuple):
     concern: Concern
-    action: str
     target: str
+    actions: str
 
 
 def write_reach(page: Page, inventory: Inventory) -> None:
-    touches: dict[Capability, dict[_Touch, list[Finding]]] = defaultdict(lambda: defaultdict(list))
-    for finding in inventory.findings:
-        if finding.action == "stat" and not page.verbose:
-            page.is_abridged = True
-            continue
-        for target in targets_of(finding.targets):
-            concern = concern_of(finding.capability, finding.action, target)
-            touches[finding.capability][_Touch(concern, finding.action, describe(target))].append(finding)
+    findings = [finding for finding in inventory.findings if page.verbose or finding.action != "stat"]
+    page.is_abridged |= len(findings) < len(inventory.findings)
+    touches = _by_target(findings)
     if not touches:
         if inventory.scanned_files:
             page.heading("Can touch", "nothing, in the code that was read")
@@ -41,6 +40,22 @@ def write_reach(page: Page, inventory: Inventory) -> None:
         for index, row in enumerate(_rows(page, touches[capability])):
             rows.append([("" if index else capability, "bold"), *row])
     page.table(rows)
+
+
+def _by_target(findings: list[Finding]) -> dict[Capability, dict[_Touch, list[Finding]]]:
+    """The findings for each target, with the worst first."""
+    uses: dict[tuple[Capability, str], list[tuple[Concern, Finding]]] = defaultdict(list)
+    for finding in findings:
+        for target in targets_of(finding.targets):
+            concern = concern_of(finding.capability, finding.action, target)
+            uses[finding.capability, describe(target)].append((concern, finding))
+    touches: dict[Capability, dict[_Touch, list[Finding]]] = defaultdict(dict)
+    for (capability, text), found in uses.items():
+        found.sort(key=lambda use: use[0])
+        taken = {finding.action for _, finding in found}
+        actions = " ".join(action for action in ACTIONS[capability] if action in taken)
+        touches[capability][_Touch(found[0][0], text, actions)] = [finding for _, finding in found]
+    return touches
 
 
 def _rows(page: Page, touches: dict[_Touch, list[Finding]]) -> list[list[Span]]:
@@ -57,7 +72,7 @@ def _rows(page: Page, touches: dict[_Touch, list[Finding]]) -> list[list[Span]]:
             remark += " (likely)"
         target = (page.fit(touch.target, _MAX_TARGET_WIDTH - len(remark)) + remark, touch.concern.style)
         first, *others = _places(page, findings)
-        rows.append([touch.action, target, (first, "dim")])
+        rows.append([touch.actions, target, (first, "dim")])
         rows += [["", "", (other, "dim")] for other in others]
     if rest := ordered[len(shown) :]:
         rows.append(["", (_summary(rest), "dim")])
@@ -66,7 +81,7 @@ def _rows(page: Page, touches: dict[_Touch, list[Finding]]) -> list[list[Span]]:
 
 def _places(page: Page, findings: list[Finding]) -> list[str]:
     if page.verbose:
-        return [f"{place(finding)}  {finding.detail}" for finding in findings]
+        return [f"{place(finding)}  {finding.action} via {finding.detail}" for finding in findings]
     page.is_abridged |= len(findings) > 1
     return [
         page.fit(place(findings[0]), _MAX_PLACE_WIDTH) + (f" +{len(findings) - 1}" if findings[1:] else "")
@@ -76,7 +91,7 @@ def _places(page: Page, findings: list[Finding]) -> list[str]:
 def _summary(touches: list[_Touch]) -> str:
     """Name as many of the remaining targets as fit on a line."""
     names: list[str] = []
-    for name in dict.fromkeys(touch.target for touch in touches):
+    for name in (touch.target for touch in touches):
         if len(", ".join([*names, name])) > _MAX_TARGET_WIDTH + _MAX_PLACE_WIDTH - 16:
             names.append("...")
             break

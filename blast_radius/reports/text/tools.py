@@ -35,6 +35,7 @@ _MAX_GROUPS = 12
 _MAX_NAME_LINES = 2
 _MAX_TARGET_WIDTH = 26
 _MIN_NAME_WIDTH = 30
+_MAX_NAME_WIDTH = 60
 
 Cell = tuple[str, Style]
 Reach = tuple[Cell, ...]
@@ -46,7 +47,9 @@ def write_tools(page: Page, inventory: Inventory) -> None:
     if not inventory.tools:
         return
     groups: dict[Reach, list[Tool]] = defaultdict(list)
-    for tool in sorted(inventory.tools, key=lambda tool: (_ranking(tool.effects), tool.name)):
+    for tool in sorted(
+        inventory.tools, key=lambda tool: (_ranking(tool.effects), tool.kind != "tool", tool.name)
+    ):
         groups[_reach(page, tool.effects)].append(tool)
     shown = page.first(list(groups), _MAX_GROUPS)
     rows = [(reach, [_signature(tool) for tool in groups[reach]]) for reach in shown]
@@ -70,9 +73,8 @@ def write_tools(page: Page, inventory: Inventory) -> None:
         page.heading("Tools", "none of them reaches the network, a program, a file or the environment")
         page.paragraph("  ", page.some(rows[0][1], 12))
         return
-    name_width = max(
-        _MIN_NAME_WIDTH, WIDTH - 2 - sum(max(len(text) for text, _ in cells) + 2 for cells in columns)
-    )
+    room = WIDTH - 2 - sum(max(len(text) for text, _ in cells) + 2 for cells in columns)
+    name_width = min(max(room, _MIN_NAME_WIDTH), _MAX_NAME_WIDTH)
     header, *body = zip(*columns, strict=True)
     table: list[Sequence[Span]] = [["", *header]]
     for (_, names), cells in zip(rows, body, strict=True):
@@ -159,5 +161,5 @@ def _targets(page: Page, effects: list[Effect], noun: str) -> str:
         return f"unknown {noun}"
     text = ", ".join(known)
     if len(text) > _MAX_TARGET_WIDTH:
-        text = page.fit(text, _MAX_TARGET_WIDTH) if len(known) == 1 else count(len(known), noun)
-    return text if len(known) == len(targets) else f"{text} + unknown"
+        text = page.fit(known[0], _MAX_TARGET_WIDTH) + (f" +{len(known) - 1}" if known[1:] else "")
+    return text if len(known) == len(targets) else f"{text}, unknown"

@@ -22,8 +22,8 @@ def write_verdict(page: Page, report: Report, label: str | None) -> None:
     page.line(_extent(report))
     if not report.declarations:
         page.line(
-            ("Nothing was declared, so no bounds were checked.", "yellow"),
-            " `mcp-blast-radius init` writes them down.",
+            ("Nothing was declared in a manifest or policy.", "yellow"),
+            " `mcp-blast-radius init` writes a manifest.",
         )
     if report.exit_status is not report.verdict:
         page.line(f"Advisory mode: the exit status is 0. In enforce mode it would be {report.verdict.value}.")
@@ -32,8 +32,11 @@ def write_verdict(page: Page, report: Report, label: str | None) -> None:
 def _reason(report: Report) -> str:
     if report.verdict is Status.VIOLATION:
         errors = [divergence for divergence in report.divergences if divergence.severity == "error"]
-        broken = sorted({error.declaration for error in errors if error.declaration})
-        against = ", ".join(broken) if 0 < len(broken) <= 3 else "what was declared"
+        broken = {error.declaration for error in errors}
+        files = [name for name in report.declarations if name in broken]
+        against = ", ".join(files) or "the tools' own annotations"
+        if files and broken.difference(files):
+            against = "what was declared"
         return f"{count(len(errors), 'divergence')} from {against}"
     if report.verdict is Status.CANNOT_VOUCH:
         return f"no violation found, but {_doubts(report)}"

@@ -24,10 +24,11 @@ class Concern(IntEnum):
     RUNS_ANY_CODE = 2
     MODEL_CHOSEN = 3
     UNKNOWN = 4
-    SECRET = 5
-    CHANGES = 6
-    ORDINARY = 7
-    LOOKS_ONLY = 8
+    EVERY_INTERFACE = 5
+    SECRET = 6
+    CHANGES = 7
+    ORDINARY = 8
+    LOOKS_ONLY = 9
 
     @property
     def style(self) -> Style:
@@ -56,6 +57,8 @@ def concern_of(capability: Capability, action: str, target: Target) -> Concern:
         return Concern.MODEL_CHOSEN
     if UNKNOWN in target.pattern:
         return Concern.UNKNOWN
+    if action == "listen" and target.pattern in ("0.0.0.0", "::"):
+        return Concern.EVERY_INTERFACE
     if capability == "env" and is_secret_name(target.text):
         return Concern.SECRET
     return Concern.ORDINARY if action == "read" else Concern.CHANGES
