@@ -14,6 +14,16 @@ from command import FIXTURES, GATE, MAIN, gate_json, run, write
 
 CLEAN = FIXTURES / "clean_server"
 DIVERGENT = FIXTURES / "divergent_server"
+RULE_FILE = """
+schema = 1
+package = "NAME"
+modules = ["NAME"]
+near_misses = ["import NAME"]
+
+[default]
+capability = "network.connect"
+examples = [{ code = "import NAME; NAME.go()", target = "*" }]
+"""
 
 
 @pytest.fixture
@@ -102,10 +112,7 @@ def test_rule_files_add_up(tmp_path):
     target = write(tmp_path / "t", {"a.py": "import acme_one, acme_two\nacme_one.go()\nacme_two.go()\n"})
     flags = []
     for name in ("acme_one", "acme_two"):
-        write(
-            tmp_path,
-            {f"{name}.toml": f'schema = 1\npackage = "{name}"\n[default]\ncapability = "network.connect"\n'},
-        )
+        write(tmp_path, {f"{name}.toml": RULE_FILE.replace("NAME", name)})
         flags += ["--rules", tmp_path / f"{name}.toml"]
     findings = gate_json(target, *flags)[1]["blast_radius"]["findings"]
     assert [(finding["capability"], finding["line"]) for finding in findings] == [
