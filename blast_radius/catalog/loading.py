@@ -1,5 +1,6 @@
 """Finds rule files, and reads each only when the scanned code imports its package."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
@@ -36,6 +37,7 @@ class Catalog:
         self._compiled: set[RuleFile] = set()
         self._by_module: dict[str, list[Path | RuleFile]] = defaultdict(list)
         self._by_package: dict[str, list[Path | RuleFile]] = defaultdict(list)
+        self._settings: dict[RuleFile, frozenset[str]] = {}
         self._standard: set[str] = set()
         for path in sorted((RULES_FOLDER / "python").glob("*.toml")):
             header = tomli.loads(_read(path).partition("\n\n")[0])
@@ -103,6 +105,14 @@ class Catalog:
             module = node.package.modules[0] if node.package else ""
             self._types[key] = Route(f"{module}.{row.name}", (node, *key[1]), None, Stage.OBJECT)
         return self._types[key]
+
+    def settings_of(self, rules: RuleFile) -> frozenset[str]:
+        """The names that a package's effects select as `self.NAME`."""
+        if rules not in self._settings:
+            rows = [row for row in (rules.default, *rules.effects) if isinstance(row, Default)]
+            selectors = " ".join(selector for row in rows for selector in row.roles.values())
+            self._settings[rules] = frozenset(re.findall(r"\.(\w+)", selectors)) - {"text"}
+        return self._settings[rules]
 
     def capabilities_of(self, distribution: str) -> set[str] | None:
         """What the rules say that a package can do, or None if there are none for it."""

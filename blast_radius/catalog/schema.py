@@ -183,6 +183,8 @@ class Language(Row):
     data_methods_route: str
     after_init: list[str]
     converters: frozenset[str]
+    text_methods: frozenset[str]
+    kinds: dict[str, Literal["text", "number", "list", "mapping"]]
 
 
 class Programs(Row):

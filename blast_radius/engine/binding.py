@@ -27,14 +27,14 @@ def _match(frame: Frame, code: ir.Function, arguments: Arguments) -> Iterator[Va
     """What each parameter is passed, with ABSENT where it may be passed nothing."""
     for index, parameter in enumerate(code.parameters):
         if parameter.kind == "rest":
-            rest = frame.allocate(parameter, "list")
+            rest = frame.allocate(parameter, "list", own=True)
             for values in arguments.positional[index:]:
                 containers.append(frame, rest, values)
             containers.append(frame, rest, arguments.more, certain=False)
             yield (rest,)
         elif parameter.kind == "keywords":
             named = {other.name.id for other in code.parameters if other.kind in ("positional", "keyword")}
-            others = frame.allocate(parameter, "mapping")
+            others = frame.allocate(parameter, "mapping", own=True)
             for key, values in arguments.keywords:
                 if key not in named:
                     containers.store(frame, others, (key,), values)

@@ -1,5 +1,6 @@
 """Calls any value, and says what happens to functions that are handed to code we cannot read."""
 
+from blast_radius.catalog.routes import Route
 from blast_radius.engine import classes, containers, library, members, selecting
 from blast_radius.engine.flow import derive, is_environment, survey
 from blast_radius.engine.heap import Frame, Func, Obj, Site
@@ -18,6 +19,7 @@ from blast_radius.engine.values import (
     Unknown,
     Values,
     join,
+    merge_apis,
     present,
     unique,
     unknown,
@@ -101,18 +103,21 @@ def call_method(
 ) -> Values:
     data: list[Atom] = []
     others: list[Atom] = []
+    apis: dict[Route, list[Api]] = {}
     found: Values = ()
     for receiver in receivers:
         if type(receiver) in DATA_TYPES:
             data.append(receiver)
         elif type(receiver) is Api:
-            found = join(found, library.call_member(frame, receiver, name, arguments, site, decorator))
+            apis.setdefault(receiver.route, []).append(receiver)
         elif type(receiver) is Super:
             found = join(found, classes.call_inherited(frame, receiver, name, arguments, site))
         elif type(receiver) is Obj and _is_container(frame, receiver, name):
             data.append(receiver)
         elif receiver is not None and receiver is not ABSENT:
             others.append(receiver)
+    for group in apis.values():
+        found = join(found, library.call_member(frame, merge_apis(group), name, arguments, site, decorator))
     if others:
         callees = members.get(frame, tuple(others), name, site)
         found = join(found, call(frame, callees, arguments, site, decorator))

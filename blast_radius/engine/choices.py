@@ -149,6 +149,43 @@ def _contains(frame: Frame, holder: Atom, wanted: Values, site: Site) -> bool | 
     return None if any(_equal(a, name) is not False for values, _ in elements for a in values) else False
 
 
+def is_callable(values: Values) -> Values:
+    def outcome(atom: Atom) -> bool | None:
+        if type(atom) is Func or type(atom) is Bound:
+            return True
+        return False if _kind(atom) else None
+
+    return _as_values(set(map(outcome, values)))
+
+
+def _kind(atom: Atom) -> str:
+    """The kind of plain value that this surely is. A literal may also be a member of an enumeration."""
+    if type(atom) is str or type(atom) is Text:
+        return "text"
+    if type(atom) is Obj:
+        return atom.kind if atom.kind in ("list", "mapping") else ""
+    return "nothing" if atom is None else "function" if type(atom) is Func or type(atom) is Bound else ""
+
+
+def is_instance(frame: Frame, values: Values, types: Values, site: Site) -> Values:
+    kinds = frame.machine.catalog.language.kinds
+    listed = [t for a in types for t in (containers.values_of(frame, (a,), site) if containers.is_record(a) else (a,))]
+
+    def outcome(atom: Atom, wanted: Atom) -> bool | None:
+        kind = _kind(atom)
+        if type(wanted) is Api and kind and wanted.route.name in kinds:
+            # One kind can stand for several types, such as lists and tuples, so only a mismatch is sure.
+            return None if kinds[wanted.route.name] == kind else False
+        if type(wanted) is Obj and wanted.classes:
+            if type(atom) is Obj and atom.classes and wanted.classes in atom.classes.order:
+                return atom.kind == "instance" or None
+            return False if kind in ("nothing", "function") else None
+        return None
+
+    each = [[outcome(atom, wanted) for wanted in listed] or [None] for atom in values]
+    return _as_values({True if True in row else None if None in row else False for row in each})
+
+
 def either(frame: Frame, node: ir.Either) -> Values:
     found: list[Atom] = []
     if node.operator == "if":

@@ -128,8 +128,7 @@ def assign(frame: Frame, owner: Obj, name: str, values: Values, site: Site) -> N
             frame.machine.named["overridden", name].wake()
     owner.write(name, values)
     for base in owner.classes.library_bases:
-        if not base.route.inert and base.route.package and base.route.package.effects:
-            frame.machine.named[base.route.package, name].add(values)
+        library.assign(frame, base, name, values, patches=False)
 
 
 def _bind(frame: Frame, values: Values, receivers: Values, owners: Values, site: Site) -> list[Atom]:
@@ -228,8 +227,13 @@ def _absent(frame: Frame, instance: Obj, name: str, site: Site) -> Values:
         return calls.call(frame, fallback.read(frame), Arguments(((instance,), (name,))), site)
     if name in info.fields:  # Something that we cannot see sets it.
         return _as_field(frame, info, name, UNKNOWN)
-    found = members.get(frame, library_views(frame, instance, site), name, site)
-    return join(found or UNKNOWN * info.has_unknown_base, members.stray(frame, name))
+    found = members.get(frame, _likeliest(library_views(frame, instance, site), name), name, site)
+    return found or join(UNKNOWN * info.has_unknown_base, members.stray(frame, name))
+
+
+def _likeliest(views: Values, name: str) -> Values:
+    """A base that is known to have the member hides those, like `Generic`, that merely might."""
+    return tuple([view for view in views if type(view) is Api and view.route.member(name).nodes]) or views
 
 
 def library_views(frame: Frame, instance: Obj, site: Site) -> Values:
@@ -275,7 +279,7 @@ def inherited(frame: Frame, proxy: Super, name: str, site: Site) -> Values:
             assert receiver.classes
             bases = tuple([_owned(base, (receiver,)) for base in receiver.classes.library_bases])
             views = library_views(frame, receiver, site) if receiver.kind == "instance" else bases
-            found += members.get(frame, views, name, site)
+            found += members.get(frame, _likeliest(views, name), name, site)
     return unique(found) or UNKNOWN
 
 

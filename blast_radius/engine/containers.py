@@ -2,7 +2,7 @@
 
 from blast_radius.engine import choices, classes, library, members, text
 from blast_radius.engine.flow import contents, derive
-from blast_radius.engine.heap import Cell, Frame, Func, Obj, Site
+from blast_radius.engine.heap import START_UP, Cell, Frame, Func, Obj, Site
 from blast_radius.engine.values import (
     ABSENT,
     DATA_TYPES,
@@ -190,22 +190,34 @@ def _elements_of_object(frame: Frame, obj: Obj, site: Site) -> list[Element]:
     return found
 
 
-def worth_unrolling(found: list[Element], most: int) -> list[Element]:
+def worth_unrolling(frame: Frame, found: list[Element], most: int) -> list[Element]:
     """Elements one by one where that keeps names paired with functions, and together where it would not."""
     separate: list[Element] = []
-    vague: list[Atom] = []
+    pooled: list[Atom] = []
     for values, certain in found:
-        if not certain and all(type(atom) in _VAGUE for atom in values):
-            vague += values
+        if certain:
+            separate.append((values, certain))
+        elif not any(_is_table_row(atom, frame.context == START_UP) for atom in values):
+            pooled += values
         elif len(values) > 1 and all(type(atom) in (Obj, Func, Bound) for atom in values):
             separate += [((atom,), False) for atom in values]
         else:
             separate.append((values, certain))
-    if vague or not separate:
-        separate.append((unique(vague), False))
+    if pooled or not separate:
+        separate.append((unique(pooled), False))
     if len(separate) > max(most, 1):
         return [(unique(atom for values, _ in separate for atom in values), False)]
     return separate
+
+
+def _is_table_row(atom: Atom, names_count: bool, depth: int = 0) -> bool:
+    """Whether it is, or holds, something to call. At start-up, where tools get their names, a literal counts."""
+    if type(atom) is not Obj:
+        return type(atom) is Func or type(atom) is Bound or (names_count and type(atom) in (str, Api))
+    if atom.kind == "class" or atom.kind == "module" or (atom.classes and not atom.classes.fields):
+        return True
+    inner = (each for cell in atom.cells.values() for each in cell.values)
+    return depth < 2 and any(_is_table_row(each, names_count, depth + 1) for each in inner)
 
 
 def yielded(frame: Frame, atom: Atom, site: Site) -> Values:

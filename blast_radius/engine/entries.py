@@ -6,8 +6,8 @@ from dataclasses import dataclass, field, replace
 from blast_radius import ir
 from blast_radius.engine import classes, containers, handlers, members, text
 from blast_radius.engine.facts import Compared, Registration
-from blast_radius.engine.heap import Frame, Func, Obj, reachable
-from blast_radius.engine.machine import START_UP, Machine
+from blast_radius.engine.heap import START_UP, Frame, Func, Obj, reachable
+from blast_radius.engine.machine import Machine
 from blast_radius.engine.values import (
     NONE,
     OTHER_NAME,
@@ -94,7 +94,12 @@ class Entries:
         number = self._numbers.setdefault(key, len(self._numbers) + 1) if for_tool else START_UP
         frame = self._machine.driver(("entry", key), path, number, body)
         frame.label = ""
-        return self._machine.start(frame)
+        is_new = not frame.is_root
+        self._machine.start(frame)
+        # What tools share, such as a lazy client, should settle before they have all read it half-built.
+        if is_new and number & (number - 1) == 0:
+            self._machine.settle()
+        return frame
 
     def _get(self, values: Values, name: str) -> Values:
         """A field of a description, which is the SDK's own object or a plain mapping."""

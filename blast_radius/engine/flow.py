@@ -15,6 +15,7 @@ from blast_radius.engine.values import (
     Unknown,
     Values,
     data_origins,
+    is_secret,
     unknown,
 )
 
@@ -41,7 +42,7 @@ def survey(frame: Frame, atoms: Iterable[Atom], active: list[Atom] | None = None
             continue
         if type(atom) is Unknown:
             found |= atom.origins
-        elif type(atom) is Input or type(atom) is Env:
+        elif type(atom) is Input or (type(atom) is Env and is_secret(atom)):
             found.add(atom)
         elif type(atom) is Text:
             found |= data_origins(atom.parts)

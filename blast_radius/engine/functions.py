@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from blast_radius.catalog.selectors import Selector
-from blast_radius.engine import binding, calls, containers, members, modules, paths, text
+from blast_radius.engine import binding, calls, choices, containers, members, modules, paths, text
 from blast_radius.engine.flow import derive, survey
 from blast_radius.engine.heap import Frame, Obj, ObjKind, Site
 from blast_radius.engine.values import (
@@ -137,7 +137,7 @@ def _some(use: _Use) -> Values:
 
 
 def _map(use: _Use) -> Values:
-    elements = containers.worth_unrolling(containers.elements(use.frame, use[1], use.site), 256)
+    elements = containers.worth_unrolling(use.frame, containers.elements(use.frame, use[1], use.site), 256)
     others = (use[2],) if use[2] else ()
     return use.sequence(
         [(calls.call(use.frame, use[0], Arguments((values, *others)), use.site), sure) for values, sure in elements]
@@ -308,6 +308,8 @@ _FUNCTIONS: dict[str, Callable[[_Use], Values]] = {
     "given": lambda use: tuple([atom for atom in use[0] if type(atom) is str]),
     "import": lambda use: modules.import_computed(use.frame, use[0], use[1], use.site, use.detail),
     "instance": _instance,
+    "is_callable": lambda use: choices.is_callable(use[0]),
+    "is_instance": lambda use: choices.is_instance(use.frame, use[0], use[1], use.site),
     "item": lambda use: containers.get_item(use.frame, use[0], use[1], use.site),
     "items": _items,
     "join": lambda use: text.join_with(use.frame, use[0], use[1], use.site),

@@ -10,7 +10,12 @@ if TYPE_CHECKING:
     from blast_radius.engine.facts import Fact
     from blast_radius.engine.machine import Machine
 
+# Contexts other than a tool's number.
+START_UP = 0
+SWEEP = -1
+
 _MOST_IN_A_CELL = 32
+_MOST_OBJECTS_PER_SITE = 3
 
 
 class Site(Protocol):
@@ -23,9 +28,11 @@ class Site(Protocol):
 class Cell:
     """Whoever reads a cell runs again when it grows."""
 
-    __slots__ = ("certain", "level", "readers", "seen", "values")
+    __slots__ = ("certain", "level", "maker", "readers", "seen", "values")
 
-    def __init__(self) -> None:
+    def __init__(self, maker: "Frame | None" = None) -> None:
+        self.maker = maker
+        """The activation that makes this cell's object afresh on every call."""
         self.values: Values = ()
         self.readers: dict[Frame, None] = {}
         self.certain = False
@@ -63,7 +70,11 @@ class Cell:
     def wake(self) -> None:
         readers, self.readers = self.readers, {}
         for frame in readers:
-            frame.machine.enqueue(frame)
+            # Outside a loop, a write to a call's own object cannot reach what that call read earlier.
+            if frame is self.maker and frame.running and not frame.repeats:
+                self.readers[frame] = None
+            else:
+                frame.machine.enqueue(frame)
 
 
 ObjKind = Literal["module", "class", "instance", "scope", "list", "mapping"]
@@ -86,11 +97,11 @@ class Obj:
         "source",
     )
 
-    def __init__(self, kind: ObjKind) -> None:
+    def __init__(self, kind: ObjKind, maker: "Frame | None" = None) -> None:
         self.kind = kind
         self.cells: dict[Atom, Cell] = {}
         """By member name, key or position."""
-        self.shape = Cell()
+        self.shape = Cell(maker)
         """Holds nothing, but wakes its readers when a key, slot or source is added."""
         self.slots: dict[Values, bool] = {}
         """Elements whose position is not known, and whether each is surely there."""
@@ -108,7 +119,7 @@ class Obj:
         """The position of the next element, or -1 once that is not known."""
 
     def cell(self, key: Atom) -> Cell:
-        return self.cells.get(key) or self.cells.setdefault(key, Cell())
+        return self.cells.get(key) or self.cells.setdefault(key, Cell(self.shape.maker))
 
     def write(self, key: Atom, values: Values) -> Cell:
         cell = self.cell(key)
@@ -201,6 +212,8 @@ class Frame:
         """Changes on entering code that may not run."""
         self.iteration: tuple[int, ...] = ()
         self.unrolled = 1
+        self.repeats = False
+        """Inside a loop whose passes are not run one by one."""
         self.left_loop: list[dict[str, Values]] = []
         self.assigned: list[tuple[str, Values]] | None = None
 
@@ -209,13 +222,24 @@ class Frame:
             self.scope = Obj("scope")
         return self.scope
 
-    def allocate(self, key: Hashable, kind: ObjKind) -> Obj:
-        key = (key, self.iteration) if self.iteration else key
+    def allocate(self, site: Hashable, kind: ObjKind, own: bool = False) -> Obj:
+        """The object that a site makes here. Unless it must be our `own`, it may stand for others too."""
+        key = (site, self.iteration) if self.iteration else site
         obj = self.made.get(key)
         if not isinstance(obj, Obj):
-            obj = self.made[key] = Obj(kind)
+            obj = self.made[key] = self._new_object(site, kind, own)
         obj.guard, obj.cursor = self.guard, 0
         return obj
+
+    def _new_object(self, site: Hashable, kind: ObjKind, own: bool) -> Obj:
+        # Every new object makes new activations of the functions it is passed to, and they more objects.
+        if not own and self.context != START_UP:
+            earlier = self.machine.allocated.setdefault((site, self.context), [])
+            if len(earlier) >= _MOST_OBJECTS_PER_SITE:
+                return earlier[-1]
+            earlier.append(Obj(kind, self if kind != "instance" and len(earlier) < _MOST_OBJECTS_PER_SITE - 1 else None))
+            return earlier[-1]
+        return Obj(kind, self if kind != "instance" and self.arguments is not None else None)
 
     def module_frame(self) -> "Frame":
         return self.closure.module_frame() if self.closure else self

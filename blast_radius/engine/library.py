@@ -4,7 +4,7 @@ from blast_radius.catalog.routes import Route, Rows, Stage
 from blast_radius.engine import calls, classes, effects, members, selecting, text
 from blast_radius.engine.facts import Registration, UnknownCall
 from blast_radius.engine.flow import derive
-from blast_radius.engine.heap import Frame, Obj, Site
+from blast_radius.engine.heap import Frame, Func, Obj, Site
 from blast_radius.engine.values import (
     NO_ARGUMENTS,
     NONE,
@@ -12,6 +12,7 @@ from blast_radius.engine.values import (
     Api,
     Arguments,
     Atom,
+    Bound,
     Values,
     join,
     make_api,
@@ -46,6 +47,15 @@ def member(frame: Frame, api: Api, name: str, site: Site) -> Values:
     else:
         found = join(derive(frame, (api,)), members.stray(frame, name))
     return join(found, frame.machine.named[route.package, name].read(frame)) if route.package else found
+
+
+def assign(frame: Frame, api: Api, name: Atom, values: Values, patches: bool) -> None:
+    """Keep a setting that the rules select, such as a base URL, or a function that replaces the library's."""
+    package = api.route.package
+    if package and name not in frame.machine.catalog.settings_of(package):
+        values = tuple([atom for atom in values if patches and type(atom) in (Func, Bound)])
+    if package and values:
+        frame.machine.named[package, name].add(values)
 
 
 def _reexported(frame: Frame, route: Route, name: str) -> Values:
@@ -119,6 +129,9 @@ def call_member(frame: Frame, api: Api, name: str, arguments: Arguments, site: S
         classes.initialise_base(frame, arguments.positional[0], api, rest, site)
         return NONE
     method = _step(api, name)
+    is_text = api.route.parent and name in frame.machine.catalog.language.text_methods
+    if is_text and api.route.stage is not Stage.MODULE and not method.route.exact:
+        return calls.call_data_method(frame, text.texts(frame, (api,)), name, arguments, site)
     if method.route.on_call.listed:
         patched = frame.machine.named[api.route.package, name].read(frame)
         return join(call(frame, method, arguments, site, decorator), calls.call(frame, patched, arguments, site))

@@ -6,13 +6,9 @@ from collections.abc import Callable, Hashable
 from blast_radius import ir
 from blast_radius.catalog.loading import Catalog
 from blast_radius.engine import binding, choices, statements
-from blast_radius.engine.heap import Cell, Frame, Func, Obj, Site
+from blast_radius.engine.heap import START_UP, Cell, Frame, Func, Obj, Site
 from blast_radius.engine.values import NONE, UNKNOWN, Arguments, Atom, Input, Text, Unknown, Values, unique
 from blast_radius.model.inventory import BlindSpot
-
-# Contexts other than a tool's number.
-START_UP = 0
-SWEEP = -1
 
 # Activations of one function on behalf of one tool; further calls share one. Start-up gets many more when
 # its arguments are fixed, since one decorator may register every tool.
@@ -42,6 +38,7 @@ class Machine:
         self.named: dict[Hashable, Cell] = defaultdict(Cell)
         """Program-wide cells, for what cannot be tied to one object."""
         self.shared: dict[Hashable, Obj] = {}
+        self.allocated: dict[Hashable, list[Obj]] = {}
         self.drivers: dict[Hashable, Frame] = {}
         self._activations: dict[Hashable, Frame] = {}
         self._counts: Counter[tuple[ir.Function, int, bool]] = Counter()
@@ -144,7 +141,7 @@ class Machine:
         self._on_stack[frame.function] += 1
         try:
             binding.bind_parameters(frame, frame.function)
-            yielded = frame.allocate(code, "list") if code.generator else None
+            yielded = frame.allocate(code, "list", own=True) if code.generator else None
             if statements.run_block(frame, code.body):
                 frame.returned.append(None)
         finally:

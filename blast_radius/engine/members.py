@@ -155,7 +155,7 @@ def set_member(frame: Frame, owners: Values, keys: Values, values: Values, site:
                     owner.write(key, values)
         elif type(owner) is Api:
             for key in keys:
-                frame.machine.named[owner.route.package, key].add(values)
+                library.assign(frame, owner, key, values, patches=True)
             remember_stray(frame, keys, values)
         elif type(owner) is Unknown:
             remember_stray(frame, keys, values)

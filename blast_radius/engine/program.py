@@ -7,8 +7,8 @@ from blast_radius import ir
 from blast_radius.engine import calls, choices, classes, members, modules
 from blast_radius.engine.entries import Entries
 from blast_radius.engine.facts import Registration
-from blast_radius.engine.heap import Frame, Func, Obj, reachable
-from blast_radius.engine.machine import START_UP, SWEEP, Machine
+from blast_radius.engine.heap import START_UP, SWEEP, Frame, Func, Obj, reachable
+from blast_radius.engine.machine import Machine
 from blast_radius.engine.values import NO_ARGUMENTS, UNKNOWN_ARGUMENTS, Api, Values
 from blast_radius.model.tree import EntryPoint
 

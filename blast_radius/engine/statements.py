@@ -145,7 +145,7 @@ def _loop(frame: Frame, node: ir.Loop) -> None:
         elements = containers.elements(frame, expressions.evaluate(frame, node.over), node)
     if not choices.takes(frame, node, 0, bool(elements)):
         return
-    elements = containers.worth_unrolling(elements or [(UNKNOWN, False)], _MOST_UNROLLED // frame.unrolled)
+    elements = containers.worth_unrolling(frame, elements or [(UNKNOWN, False)], _MOST_UNROLLED // frame.unrolled)
     outer = (frame.guard, frame.iteration, frame.unrolled, frame.left_loop)
     guard, iteration = outer[:2]
     frame.unrolled *= len(elements)
@@ -158,7 +158,9 @@ def _loop(frame: Frame, node: ir.Loop) -> None:
             frame.locals = _merge([frame.locals, *frame.left_loop])
             guard = frame.guard
         else:
+            repeats, frame.repeats = frame.repeats, True
             _repeat(frame, node, values)
+            frame.repeats = repeats
     frame.locals = _merge([frame.locals, *skipped])
     frame.guard, frame.iteration, frame.unrolled, frame.left_loop = outer
 

@@ -3,11 +3,13 @@
 import re
 from collections.abc import Iterable
 from enum import Enum
+from functools import lru_cache
 from typing import TYPE_CHECKING, TypeAlias, Union
 
 from msgspec import Struct
 
 from blast_radius.catalog.routes import Route
+from blast_radius.model.sensitivity import is_secret_name
 
 if TYPE_CHECKING:
     from blast_radius.engine.heap import Func, Obj
@@ -115,12 +117,18 @@ def unknown(origins: Iterable[Origin], plain: bool = False) -> Unknown:
     return Unknown(found, plain)
 
 
+@lru_cache(maxsize=4096)
+def is_secret(variable: Env) -> bool:
+    """Only secrets are followed into what is derived from them: each origin multiplies the work."""
+    return variable.name == "*" or is_secret_name(variable.name)
+
+
 def data_origins(atoms: Iterable[Atom]) -> set[Origin]:
     found: set[Origin] = set()
     for atom in atoms:
         if type(atom) is Unknown:
             found |= atom.origins
-        elif type(atom) is Input or type(atom) is Env:
+        elif type(atom) is Input or (type(atom) is Env and is_secret(atom)):
             found.add(atom)
         elif type(atom) is Text:
             found |= data_origins(atom.parts)
@@ -211,7 +219,7 @@ def widen(values: Values, level: int) -> Values:
             heads.setdefault(head, []).extend(rest)
     kept += [make_text((*head, blur(rest))) for head, rest in heads.items()]
     kept += [Bound(function, tuple(dict.fromkeys(receivers))) for function, receivers in methods.items()]
-    kept += [group[0] if len(group) == 1 else _merge_apis(group, level) for group in apis.values()]
+    kept += [merge_apis(group, level) for group in apis.values()]
     return tuple(dict.fromkeys(kept))
 
 
@@ -225,7 +233,10 @@ def _split_head(atom: Atom, level: int) -> tuple[tuple[str | Env, ...], Values]:
     return ((first[:40],), parts) if level == 1 and type(first) is str else ((), parts)
 
 
-def _merge_apis(group: list[Api], level: int) -> Api:
+def merge_apis(group: list[Api], level: int = 0) -> Api:
+    """One value for several of one route."""
+    if len(group) == 1:
+        return group[0]
     keys = dict.fromkeys(key for api in group for key, _ in api.memory)
     # One that remembers nothing under a key must still fall back on the rule's default.
     pooled = {key: tuple(dict.fromkeys(a for api in group for a in api.recall(key) or NONE)) for key in keys}
