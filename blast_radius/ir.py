@@ -215,6 +215,8 @@ class Resolution(Struct, frozen=True):
     """Files of the target, or folders (ending in `/`) that are packages with no file of their own."""
     library: str = ""
     """The library module, if it can be one."""
+    also_loads: tuple[str, ...] = ()
+    """Files that the import runs, although its value is the library."""
 
 
 class Sources(Protocol):
@@ -224,6 +226,12 @@ class Sources(Protocol):
         """None if there is no code to run there, or it could not be read."""
 
     def resolve(self, module: str, importer: str) -> Resolution: ...
+
+    def as_vendored(self, found: Resolution, importer: str) -> Resolution:
+        """The same, or the library that this module is a bundled copy of."""
+
+    def is_vendored(self, path: str) -> bool:
+        """Whether a file is part of a bundled copy of a library that has rules."""
 
     def parents(self, path: str) -> list[str]:
         """The packages that are loaded before this module."""

@@ -3,6 +3,7 @@
 import re
 from enum import Enum
 from fnmatch import fnmatchcase
+from functools import cached_property
 
 from blast_radius.catalog.schema import (
     Default,
@@ -128,6 +129,7 @@ class Route:
         self.on_call = winner.on_call if winner else _NO_ROWS
         self.exact = bool(winner and not winner.vagueness)
         self.on_read = next((n.on_read for n in nodes if n.on_read.listed or n.inert or n is winner), _NO_ROWS)
+        self.is_inert_call = self.package is not None and not self.on_call.listed and not self.default
         self._next: dict[object, Route] = {}
 
     def member(self, name: str) -> "Route":
@@ -145,6 +147,20 @@ class Route:
         if endless and self.parent and all(node.repeats for node in nodes):
             return self.parent.member(name)
         return Route(f"{self.name}.{name}", tuple(dict.fromkeys(nodes)), self.package, self.stage, self)
+
+    @cached_property
+    def is_environment(self) -> bool:
+        """Whether to go through this value is to read every variable."""
+        return any(row.capability == "env.read" for row in self.member("__iter__").on_call.effects)
+
+    @cached_property
+    def can_act(self) -> bool:
+        """Whether using this value, or anything reached from it, might have an effect."""
+        if self.package is None or self.stage is Stage.FETCHED:
+            return False
+        if self.default or self.on_call.effects or (self.on_call.flows and self.stage is Stage.OBJECT):
+            return True
+        return bool(self.package.effects) and any(node.children or node.wildcards for node in self.nodes)
 
     def member_names(self) -> list[str]:
         """The members that have rows of their own."""

@@ -7,6 +7,7 @@ from blast_radius.engine import calls, classes, containers, library, statements
 from blast_radius.engine.heap import Frame, Func, Obj, Site
 from blast_radius.engine.values import (
     ABSENT,
+    LOST,
     NO_ARGUMENTS,
     UNKNOWN,
     Api,
@@ -55,6 +56,22 @@ def pool_arguments(frame: Frame, function: Func, arguments: Arguments) -> None:
     frame.guard, frame.iteration = guard, iteration
 
 
+def blind(function: Func, arguments: Arguments) -> Arguments:
+    """The same call with nothing known of its arguments but the library values that can act, and `self`."""
+
+    def blurred(values: Values) -> Values:
+        kept = [atom for atom in values if atom is ABSENT or (type(atom) is Api and atom.route.can_act)]
+        return values if len(kept) == len(values) else (*kept, *LOST)
+
+    positional = list(map(blurred, arguments.positional))
+    scope = function.closure.scope
+    if positional and scope and scope.kind == "class":
+        receivers = [atom for atom in arguments.positional[0] if type(atom) is Obj and atom.classes]
+        positional[0] = tuple(receivers) or blurred(arguments.positional[0])
+    keywords = tuple([(name, blurred(values)) for name, values in arguments.keywords])
+    return Arguments(tuple(positional), keywords, blurred(arguments.more), blurred(arguments.more_keywords))
+
+
 def bind_parameters(frame: Frame, function: Func) -> None:
     code, named = function.code, frame.machine.named
     if frame.arguments is None:
@@ -66,7 +83,7 @@ def bind_parameters(frame: Frame, function: Func) -> None:
         if ABSENT in values:
             values = tuple([atom for atom in values if atom is not ABSENT])
             if values or parameter.default is None:  # The caller is a library, which may have been told more.
-                values = join(values or UNKNOWN, named[code, parameter.name.id].read(frame))
+                values = join(values or LOST, named[code, parameter.name.id].read(frame))
             if parameter.default is not None:
                 named[function].read(frame)  # It wakes us if the defaults grow.
                 values = join(values, stands_for(frame, function.defaults[index], code))

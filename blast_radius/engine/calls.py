@@ -2,11 +2,12 @@
 
 from blast_radius.catalog.routes import Route
 from blast_radius.engine import classes, containers, library, members, selecting
-from blast_radius.engine.flow import derive, is_environment, survey
+from blast_radius.engine.flow import active_in, derive
 from blast_radius.engine.heap import Frame, Func, Obj, Site
 from blast_radius.engine.values import (
     ABSENT,
     DATA_TYPES,
+    LOST,
     NO_ARGUMENTS,
     NONE,
     UNKNOWN,
@@ -18,11 +19,11 @@ from blast_radius.engine.values import (
     Super,
     Unknown,
     Values,
+    is_lost,
     join,
     merge_apis,
     present,
     unique,
-    unknown,
 )
 
 # A method of an unknown receiver is guessed by its name only if no more classes than these define one.
@@ -31,7 +32,8 @@ _MOST_GUESSES = 4
 
 def call(frame: Frame, callees: Values, arguments: Arguments, site: Site, decorator: bool = False) -> Values:
     found: Values = ()
-    for callee in callees:
+    frame.machine.steps += len(callees) >> 1
+    for callee in callees if len(callees) < 3 else _likely(callees, arguments):
         if type(callee) is Func:
             result = frame.machine.invoke(frame, callee, arguments, site)
         elif type(callee) is Bound:
@@ -45,11 +47,36 @@ def call(frame: Frame, callees: Values, arguments: Arguments, site: Site, decora
             result = call(frame, tuple([m for m in methods if type(m) is not Obj]), arguments, site, decorator)
         elif type(callee) is Unknown or type(callee) is Input:
             result = call_unknown(frame, (callee,), arguments, site, decorator)
+            result = join(result, LOST) if is_lost(callee) else result
         else:
             continue
         found = join(found, result)
     # A decorator that we cannot find must not make the function vanish.
     return arguments.at(0) if decorator and not callees else found
+
+
+def _likely(callees: Values, arguments: Arguments) -> list[Atom]:
+    apis: dict[Route, list[Api]] = {}
+    for callee in callees:
+        if type(callee) is Api:
+            apis.setdefault(callee.route, []).append(callee)
+    merged = [api for group in apis.values() for api in (group if len(group) < 3 else [merge_apis(group)])]
+    return [*(each for each in callees if type(each) is not Api and _accepts(each, arguments)), *merged]
+
+
+def _accepts(callee: Atom, arguments: Arguments) -> bool:
+    """False where the call could only raise, which rules out most of a set of candidates."""
+    function = callee.function if type(callee) is Bound else callee
+    if type(function) is not Func:
+        return True
+    parameters = function.code.parameters
+    kinds = [parameter.kind for parameter in parameters]
+    given = len(arguments.positional) + (type(callee) is Bound)
+    if given - 1 > kinds.count("positional") and "rest" not in kinds:  # One may be a guess at a spread's first.
+        return False
+    passed = {name for name, _ in arguments.keywords}
+    required = [p for p in parameters[given:] if p.kind == "positional" and p.default is None]
+    return bool(arguments.more or arguments.more_keywords) or all(p.name.id in passed for p in required)
 
 
 def call_unknown(frame: Frame, sources: Values, arguments: Arguments, site: Site, decorator: bool) -> Values:
@@ -64,15 +91,16 @@ def call_unknown(frame: Frame, sources: Values, arguments: Arguments, site: Site
 
 def hand_over(frame: Frame, arguments: Arguments, site: Site, sources: Values = ()) -> Values:
     """Assume that functions among the arguments get called. Returns data derived from everything."""
-    active: list[Atom] = []
-    origins = survey(frame, arguments.everything(), active)
-    if sources:
-        origins |= survey(frame, sources)
-    data = (unknown(origins),) if origins else UNKNOWN
-    for atom in dict.fromkeys(active):
-        if type(atom) is not Api or library.acts_when_called(atom):
-            call(frame, (atom,), Arguments(more=data, more_keywords=UNKNOWN * (type(atom) is not Api)), site)
-        elif is_environment(atom):
+    passed = arguments.everything()
+    data = derive(frame, [*passed, *sources])
+    for atom in dict.fromkeys(active_in(frame, passed)):
+        if type(atom) is not Api:
+            call(frame, (atom,), Arguments(more=data, more_keywords=UNKNOWN), site)
+        elif library.acts_when_called(atom):
+            if (atom, data, site) not in frame.handed_over:  # A partial can hold others, and in the end itself.
+                frame.handed_over.add((atom, data, site))
+                call(frame, (atom,), Arguments(more=data), site)
+        elif atom.route.is_environment:
             library.call_listed(frame, atom, "__iter__", NO_ARGUMENTS, site)
     return data
 
@@ -82,9 +110,9 @@ def is_ignorable(frame: Frame, receivers: Values, name: str) -> bool:
     for receiver in receivers:
         if type(receiver) is Api:
             route = receiver.route.member(name)
-            if route.on_call.listed or route.default or not route.package:
+            if not route.is_inert_call or route.nodes or name.startswith("__") or receiver.recall(name):
                 return False
-        elif type(receiver) is not Unknown or _data_method(frame, name) or _guesses(frame, name):
+        elif type(receiver) is not Unknown or _data_method(frame, name) or (receiver.lost and _guesses(frame, name)):
             return False
     return not members.stray(frame, name)
 
@@ -126,6 +154,8 @@ def call_method(
     elif data:
         found = join(found, call_unknown(frame, tuple(data), arguments, site, decorator))
         if any(type(atom) is Unknown for atom in data):
+            found = join(found, call(frame, members.stray(frame, name), arguments, site))
+        if any(map(is_lost, data)):
             found = join(found, _call_by_name(frame, name, arguments, site))
     return arguments.at(0) if decorator and not found else found
 
@@ -153,7 +183,7 @@ def call_data_method(frame: Frame, receivers: Values, name: str, arguments: Argu
 
 def _call_by_name(frame: Frame, name: str, arguments: Arguments, site: Site) -> Values:
     """An unknown receiver may be one of the project's own objects. A library's methods are never guessed."""
-    found = call(frame, members.stray(frame, name), arguments, site)
+    found = LOST
     for owner in _guesses(frame, name):
         if type(owner) is Obj and owner.classes and (instances := owner.classes.instances.read(frame)):
             found = join(found, call(frame, members.get(frame, instances, name, site), arguments, site))

@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 
 from blast_radius import ir
-from blast_radius.engine import containers, expressions, library, members
+from blast_radius.engine import classes, containers, expressions, library, members
 from blast_radius.engine.facts import Compared
 from blast_radius.engine.heap import Frame, Func, Obj, Site
-from blast_radius.engine.values import FALSE, MAYBE, OTHER_NAME, TRUE, Api, Arguments, Atom, Bound, Text, Values, unique
+from blast_radius.engine.values import FALSE, MAYBE, OTHER_NAME, TRUE, Api, Arguments, Atom, Bound, Env, Text, Values, unique
 
 _FEWEST_INDEXED_ARMS = 16
+_OF_FUNCTIONS = ("__annotations__", "__code__", "__dict__", "__module__", "__self__", "__signature__")
 
 
 def what_follows(node: ir.Branch | ir.Try | ir.Exit) -> int:
@@ -81,6 +82,24 @@ def truth(values: Values) -> bool | None:
     return first if first is not None and all(atom_truth(atom) is first for atom in values[1:]) else None
 
 
+def narrow(variables: dict[str, Values], node: ir.Expression, outcome: bool) -> None:
+    """Drop the constants that a variable cannot have, given how a simple test came out."""
+    if type(node) is ir.Name:
+        if node.tracked and len(values := variables.get(node.id, ())) > 1:
+            variables[node.id] = tuple([atom for atom in values if atom_truth(atom) is not (not outcome)]) or values
+    elif type(node) is ir.Either:
+        for operand in node.operands if node.operator == ("and" if outcome else "or") else ():
+            narrow(variables, operand, outcome)
+    elif type(node) is ir.Test:
+        name, other = node.operands[0], node.operands[-1]
+        if node.operator == "not":
+            narrow(variables, name, not outcome)
+        elif node.operator == "==" and type(name) is ir.Name and name.tracked and type(other) is ir.Const:
+            if len(values := variables.get(name.id, ())) > 1:
+                kept = [atom for atom in values if _equal(atom, other.value) is not (not outcome)]
+                variables[name.id] = tuple(kept) or values
+
+
 def _as_values(outcomes: set[bool | None]) -> Values:
     if len(outcomes) != 1 or None in outcomes:
         return MAYBE
@@ -113,8 +132,10 @@ def _equal(first: Atom, second: Atom) -> bool | None:
         if _is_constant(second):
             return first == second
         first, second = second, first
+    if type(first) is Obj and type(second) is Obj and first.kind == second.kind == "class":
+        return first is second
     if second is None:
-        return False if type(first) in (Obj, Func, Bound, Text) else None
+        return False if type(first) in (Obj, Func, Bound, Env, Text) else None
     if type(first) is Text and type(second) is str and type(start := first.parts[0]) is str:
         return None if second.startswith(start) else False
     return None
@@ -135,6 +156,8 @@ def _contains(frame: Frame, holder: Atom, wanted: Values, site: Site) -> bool | 
         return name in holder
     if type(holder) is not Obj or holder.kind not in ("list", "mapping"):
         return None
+    if type(holder.owner) is Obj and holder.owner.kind == "class":
+        return bool(holder.owner.cell(name).read(frame))
     if holder.kind == "mapping" and OTHER_NAME not in name:
         cell = holder.cell(name)
         if cell.read(frame):
@@ -153,9 +176,34 @@ def is_callable(values: Values) -> Values:
     def outcome(atom: Atom) -> bool | None:
         if type(atom) is Func or type(atom) is Bound:
             return True
-        return False if _kind(atom) else None
+        if type(atom) is Obj and atom.kind == "instance" and atom.classes and not atom.classes.library_bases:
+            return classes.defines(atom.classes, "__call__")
+        return False if _kind(atom) or isinstance(atom, int | Env) else None
 
     return _as_values(set(map(outcome, values)))
+
+
+def has_member(frame: Frame, values: Values, names: Values, site: Site) -> Values:
+    """Decided for the marks that decorators leave on functions; an object can have members that we never see."""
+
+    def outcome(atom: Atom, name: Atom) -> bool | None:
+        if type(name) is not str:
+            return None
+        if type(atom) is Func or type(atom) is Bound:
+            return bool(members.get(frame, (atom,), name, site)) or (None if name in _OF_FUNCTIONS else False)
+        return False if _kind(atom) and name[:1] == "_" and name[-2:] != "__" else None
+
+    return _as_values({outcome(atom, name) for atom in values for name in names})
+
+
+def is_subclass(frame: Frame, values: Values, bases: Values) -> Values:
+    def outcome(atom: Atom, base: Atom) -> bool | None:
+        if type(atom) is Obj and atom.classes and type(base) is Obj and base.classes:
+            atom.classes.lookups.read(frame)
+            return base.classes in atom.classes.order or (None if atom.classes.has_unknown_base else False)
+        return False if _kind(atom) else None
+
+    return _as_values({outcome(atom, base) for atom in values for base in bases})
 
 
 def _kind(atom: Atom) -> str:

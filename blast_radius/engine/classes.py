@@ -6,6 +6,7 @@ from blast_radius.engine.heap import Cell, ClassInfo, Frame, Func, Obj, Site
 from blast_radius.engine.values import (
     ABSENT,
     DATA_TYPES,
+    LOST,
     NO_ARGUMENTS,
     NONE,
     UNKNOWN,
@@ -179,6 +180,7 @@ def constants(frame: Frame, obj: Obj) -> list[Values]:
 def instance_member(frame: Frame, instances: list[Obj], name: str, site: Site) -> list[Atom]:
     found: list[Atom] = []
     through: dict[Cell, list[Obj]] = {}
+    frame.machine.steps += len(instances) >> 2
     for instance in instances:
         info = instance.classes
         assert info
@@ -226,7 +228,7 @@ def _absent(frame: Frame, instance: Obj, name: str, site: Site) -> Values:
     if fallback := _find(frame, info, "__getattr__"):
         return calls.call(frame, fallback.read(frame), Arguments(((instance,), (name,))), site)
     if name in info.fields:  # Something that we cannot see sets it.
-        return _as_field(frame, info, name, UNKNOWN)
+        return _as_field(frame, info, name, LOST)
     found = members.get(frame, _likeliest(library_views(frame, instance, site), name), name, site)
     return found or join(UNKNOWN * info.has_unknown_base, members.stray(frame, name))
 
@@ -341,7 +343,7 @@ def _initialise_by_default(frame: Frame, instance: Obj, arguments: Arguments, si
     for name, values in passed.items():
         containers.store(frame, instance, (name,), values)
     if passed and info.fields:  # Perhaps an alias of a field that was left at its default.
-        containers.store_loose(instance, UNKNOWN, unique(a for values in passed.values() for a in present(values)))
+        instance.write_loose(UNKNOWN, unique(a for values in passed.values() for a in present(values)))
     for name in frame.machine.catalog.language.after_init if info.fields else ():
         members.call_protocol(frame, instance, name, Arguments(more=UNKNOWN), site)
 
@@ -356,8 +358,8 @@ def _from_hook(frame: Frame, base: Api, info: ClassInfo, name: str, default: Val
         found = library.call_listed(inner, base, "__field__", arguments, field) or ()
         return binding.as_annotated(inner, found, field.annotation, owner.body)
 
-    hook = frame.machine.driver((base, info, field, default), owner.body.path, frame.context, run)
-    hook.label = f"{info.node.body.name}.{field.name}"
+    label = f"{info.node.body.name}.{field.name}"
+    hook = frame.machine.driver((base, info, field, default), owner.body.path, frame.context, run, label)
     return frame.machine.demand(frame, hook, site.line)
 
 
@@ -395,19 +397,19 @@ def _filled_from(frame: Frame, info: ClassInfo, data: Values, site: Site) -> Obj
     instance = frame.machine.shared.get((info, data))
     if instance is None:
         instance = frame.machine.shared[info, data] = Obj("instance")
-        instance.classes, instance.source = info, data
+        instance.classes = info
+        instance.add_source(data)
     return instance
 
 
 def stand_in(frame: Frame, info: ClassInfo, site: Site) -> Values:
     """An instance built from unknown arguments."""
     if info.fields and not is_settings(info) and not defines(info, "__init__"):
-        return (_filled_from(frame, info, UNKNOWN, site),)
+        return (_filled_from(frame, info, LOST, site),)
 
     def run(inner: Frame) -> Values:
         arguments = NO_ARGUMENTS if is_settings(info) else UNKNOWN_ARGUMENTS
         return construct(inner, info.obj, arguments, info.node.body, real=False)
 
-    maker = frame.machine.driver(info, info.body.path, frame.context, run)
-    maker.label = info.node.body.name
+    maker = frame.machine.driver(info, info.body.path, frame.context, run, info.node.body.name)
     return frame.machine.demand(frame, maker, site.line)

@@ -6,6 +6,7 @@ from blast_radius.engine.heap import START_UP, Cell, Frame, Func, Obj, Site
 from blast_radius.engine.values import (
     ABSENT,
     DATA_TYPES,
+    MOST_ALTERNATIVES,
     NO_ARGUMENTS,
     OTHER_NAME,
     UNKNOWN,
@@ -28,8 +29,9 @@ Element = tuple[Values, bool]
 """The alternatives for one element, and whether it is surely there, once, in this place."""
 
 _MOST_SLOTS = 4096
-_MOST_VAGUE_SLOTS = 24
-_VAGUE = frozenset({Unknown, Input, Text})
+_MOST_VAGUE_SLOTS = 12
+_LONGEST_SPELT_NAME = 64
+_MOST_DATA_PAIRS = 20
 
 
 def is_record(atom: Atom) -> bool:
@@ -53,20 +55,15 @@ def append(frame: Frame, record: Obj, values: Values, certain: bool = True) -> N
     record.cursor = -1
     if values in record.slots:
         return
-    is_vague = all(type(atom) in _VAGUE for atom in values)
-    if len(record.slots) < (_MOST_VAGUE_SLOTS if is_vague else _MOST_SLOTS):
+    crowded = len(record.slots) >= _MOST_VAGUE_SLOTS
+    if not crowded or (len(record.slots) < _MOST_SLOTS and any(_is_table_row(frame, atom) for atom in values)):
         record.slots[values] = certain
+        record.absorb(values)
         record.shape.wake()
+        if record.merged_into:
+            record.merged_into.write_loose((), values)
     else:
-        store_loose(record, (), values)
-
-
-def store_loose(record: Obj, keys: Values, values: Values) -> None:
-    if record.loose is None or record.loose_keys is None:
-        record.loose, record.loose_keys = Cell(), Cell()
-        record.shape.wake()
-    record.loose.add(values)
-    record.loose_keys.add(keys)
+        record.write_loose((), values)
 
 
 def store(frame: Frame, record: Obj, keys: Values, values: Values) -> None:
@@ -79,7 +76,7 @@ def store(frame: Frame, record: Obj, keys: Values, values: Values) -> None:
         elif _is_exact_key(key) and not (type(key) is int and key < 0):
             record.write(key, values).certain |= certain
         else:
-            store_loose(record, (key,), values)
+            record.write_loose((key,), values)
 
 
 def open_up(record: Obj, data: Values) -> None:
@@ -87,7 +84,7 @@ def open_up(record: Obj, data: Values) -> None:
     if inputs := tuple([atom for atom in data if type(atom) is Input or type(atom) is Unknown]):
         record.add_source(inputs)
     if others := tuple([atom for atom in data if atom not in inputs]):
-        store_loose(record, UNKNOWN, others)
+        record.write_loose(UNKNOWN, others)
 
 
 def extend(frame: Frame, record: Obj, values: Values, site: Site) -> None:
@@ -100,7 +97,7 @@ def update(frame: Frame, record: Obj, values: Values, site: Site) -> None:
         if other is record or other is None or other is ABSENT:
             continue
         if type(other) is Obj and other.kind == "list":
-            for pair, _ in elements(frame, (other,), site):
+            for pair, _ in worth_unrolling(frame, elements(frame, (other,), site)):
                 store(frame, record, get_item(frame, pair, (0,), site), get_item(frame, pair, (1,), site))
         elif type(other) is Obj:
             for keys, value, certain in _entries(frame, other, site):
@@ -137,6 +134,12 @@ def pairs(frame: Frame, values: Values, site: Site) -> list[tuple[Values, Values
             found += [(derive(frame, (data,)), derive(frame, (data,)), False) for data in atom.source]
         elif atom is not None:
             found.append((derive(frame, (atom,)), derive(frame, (atom,)), False))
+    if len(found) > _MOST_DATA_PAIRS and frame.context != START_UP:
+        data = [entry for entry in found if not any(map(holds_code, entry[1]))]
+        if len(data) > _MOST_DATA_PAIRS:
+            found = [entry for entry in found if any(map(holds_code, entry[1]))]
+            found.append((unique(k for e in data for k in e[0]), unique(v for e in data for v in e[1]), False))
+    frame.machine.steps += len(found)
     return found
 
 
@@ -162,6 +165,8 @@ def elements(frame: Frame, values: Values, site: Site) -> list[Element]:
             found.append((library.part(frame, atom) if listed is None else listed, False))
         elif type(atom) is Input or type(atom) is Unknown or type(atom) is Env:
             found.append(((atom,), False))
+        elif type(atom) is str and len(atom) <= _LONGEST_SPELT_NAME and frame.context == START_UP:
+            found += [((letter,), True) for letter in atom]
         elif type(atom) is str or type(atom) is Text:
             found.append((derive(frame, (atom,)), False))
     if len(values) > 1:
@@ -190,14 +195,14 @@ def _elements_of_object(frame: Frame, obj: Obj, site: Site) -> list[Element]:
     return found
 
 
-def worth_unrolling(frame: Frame, found: list[Element], most: int) -> list[Element]:
+def worth_unrolling(frame: Frame, found: list[Element]) -> list[Element]:
     """Elements one by one where that keeps names paired with functions, and together where it would not."""
     separate: list[Element] = []
     pooled: list[Atom] = []
     for values, certain in found:
         if certain:
             separate.append((values, certain))
-        elif not any(_is_table_row(atom, frame.context == START_UP) for atom in values):
+        elif not any(_is_table_row(frame, atom) for atom in values):
             pooled += values
         elif len(values) > 1 and all(type(atom) in (Obj, Func, Bound) for atom in values):
             separate += [((atom,), False) for atom in values]
@@ -205,19 +210,27 @@ def worth_unrolling(frame: Frame, found: list[Element], most: int) -> list[Eleme
             separate.append((values, certain))
     if pooled or not separate:
         separate.append((unique(pooled), False))
-    if len(separate) > max(most, 1):
-        return [(unique(atom for values, _ in separate for atom in values), False)]
     return separate
 
 
-def _is_table_row(atom: Atom, names_count: bool, depth: int = 0) -> bool:
+def holds_code(atom: Atom) -> bool:
+    if type(atom) is Obj:
+        return atom.holds_code or bool(atom.classes and not atom.classes.fields)
+    return type(atom) is Func or type(atom) is Bound
+
+
+def _is_table_row(frame: Frame, atom: Atom) -> bool:
     """Whether it is, or holds, something to call. At start-up, where tools get their names, a literal counts."""
     if type(atom) is not Obj:
-        return type(atom) is Func or type(atom) is Bound or (names_count and type(atom) in (str, Api))
-    if atom.kind == "class" or atom.kind == "module" or (atom.classes and not atom.classes.fields):
-        return True
-    inner = (each for cell in atom.cells.values() for each in cell.values)
-    return depth < 2 and any(_is_table_row(each, names_count, depth + 1) for each in inner)
+        return type(atom) is Func or type(atom) is Bound or (frame.context == START_UP and type(atom) in (str, Api))
+    if atom.classes and (atom.classes.order[1:] or len(atom.classes.instances.values) < 2) and not atom.classes.fields:
+        return True  # One of a family of handlers, each of its own class.
+    is_named = frame.context == START_UP or atom.kind == "instance"
+    return atom.holds_code or (is_named and any(_is_literal(cell.values) for cell in atom.cells.values()))
+
+
+def _is_literal(values: Values) -> bool:
+    return len(values) == 1 and type(values[0]) is str
 
 
 def yielded(frame: Frame, atom: Atom, site: Site) -> Values:
@@ -266,13 +279,15 @@ def _lookup(frame: Frame, record: Obj, key: Atom, site: Site) -> Values:
 def get_item(frame: Frame, owners: Values, keys: Values, site: Site) -> Values:
     found: list[Atom] = []
     keys = keys or UNKNOWN
+    if len(keys) > 1 and len(keys) * len(owners) > MOST_ALTERNATIVES * 2:
+        keys = (blur(keys),)
     for owner in owners:
         if type(owner) is Unknown:
             found.append(owner)
         elif type(owner) is Input:
             found += [part_of(owner, key) for key in keys]
         elif type(owner) is Obj and (owner.kind == "list" or owner.kind == "mapping"):
-            for key in keys:
+            for key in keys if len(keys) == 1 else _distinct_keys(keys):
                 found += _lookup(frame, owner, key, site)
         elif type(owner) is Obj:
             found += _item_of_object(frame, owner, keys, site)
@@ -282,6 +297,11 @@ def get_item(frame: Frame, owners: Values, keys: Values, site: Site) -> Values:
         elif type(owner) in DATA_TYPES:
             found.append(blur((owner, *UNKNOWN)))
     return unique(found)
+
+
+def _distinct_keys(keys: Values) -> Values:
+    """One key that can be anything makes the others redundant."""
+    return next(((key,) for key in keys if type(key) is Unknown or type(key) is Input), keys)
 
 
 def _item_of_object(frame: Frame, obj: Obj, keys: Values, site: Site) -> Values:

@@ -93,7 +93,6 @@ class Entries:
     def _start(self, key: Hashable, path: str, for_tool: bool, body: Callable[[Frame], Values]) -> Frame:
         number = self._numbers.setdefault(key, len(self._numbers) + 1) if for_tool else START_UP
         frame = self._machine.driver(("entry", key), path, number, body)
-        frame.label = ""
         is_new = not frame.is_root
         self._machine.start(frame)
         # What tools share, such as a lazy client, should settle before they have all read it half-built.

@@ -1,12 +1,13 @@
 """Evaluates expressions."""
 
+import re
 from collections.abc import Callable
 from typing import Any
 
 from blast_radius import ir
 from blast_radius.engine import binding, calls, choices, classes, containers, members, modules, statements, text
 from blast_radius.engine.flow import derive
-from blast_radius.engine.heap import Frame, Func, Obj
+from blast_radius.engine.heap import START_UP, Frame, Func, Obj
 from blast_radius.engine.values import (
     ABSENT,
     UNKNOWN,
@@ -19,6 +20,8 @@ from blast_radius.engine.values import (
     present,
     unique,
 )
+
+_PROSE = re.compile(r"[A-Z][a-z]+ [A-Za-z]+[ :]")
 
 
 def evaluate(frame: Frame, node: ir.Expression) -> Values:
@@ -71,6 +74,8 @@ def evaluate_call(frame: Frame, node: ir.Call, wanted: bool = True) -> Values:
             return _skim(frame, node)
         return calls.call_method(frame, receivers, name, _arguments(frame, node), node, node.decorator)
     callees = evaluate(frame, callee)
+    if not wanted and callees and all(type(atom) is Api and atom.route.is_inert_call for atom in callees):
+        return _skim(frame, node)
     return calls.call(frame, callees, _arguments(frame, node), node, node.decorator)
 
 
@@ -85,6 +90,12 @@ def _skim(frame: Frame, node: ir.Call) -> Values:
     return ()
 
 
+def _argument(frame: Frame, node: ir.Expression) -> Values:
+    if type(node) is ir.Const:
+        return UNKNOWN if frame.context > START_UP and _is_prose(node) else (node.value,)
+    return _EVALUATORS[type(node)](frame, node)
+
+
 def _arguments(frame: Frame, node: ir.Call) -> Arguments:
     positional: list[Values] = []
     more: Values = ()
@@ -94,7 +105,7 @@ def _arguments(frame: Frame, node: ir.Call) -> Arguments:
         elif more:
             more = join(more, evaluate(frame, argument))
         else:
-            positional.append(_EVALUATORS[type(argument)](frame, argument))
+            positional.append(_argument(frame, argument))
     if not node.keywords:
         return Arguments(tuple(positional), (), more)
     keywords: dict[str, Values] = {}
@@ -104,12 +115,20 @@ def _arguments(frame: Frame, node: ir.Call) -> Arguments:
             rest = containers.spread_keywords(frame, evaluate(frame, argument.value), keywords, node)
             more_keywords = join(more_keywords, rest)
         else:
-            keywords[name] = evaluate(frame, argument)
+            keywords[name] = _argument(frame, argument)
     return Arguments(tuple(positional), tuple(keywords.items()), more, more_keywords)
 
 
 def _concat(frame: Frame, node: ir.Concat) -> Values:
-    return text.concat(frame, [_EVALUATORS[type(part)](frame, part) for part in node.parts])
+    parts = [_EVALUATORS[type(part)](frame, part) for part in node.parts]
+    if frame.context != START_UP and node.parts and _is_prose(node.parts[0]):
+        return derive(frame, [atom for values in parts for atom in values])
+    return text.concat(frame, parts)
+
+
+def _is_prose(node: ir.Expression) -> bool:
+    """A sentence is no host, path or program. To take it as unknown text is safe, and lets calls be shared."""
+    return type(node) is ir.Const and type(node.value) is str and _PROSE.match(node.value) is not None
 
 
 def _operate(frame: Frame, node: ir.Operate) -> Values:
@@ -179,8 +198,10 @@ def _function(frame: Frame, node: ir.Function) -> Values:
     if not isinstance(function, Func):
         function = frame.made[key] = Func(node, frame, defaults)
     elif function.defaults != defaults:
-        grown = tuple(map(join, function.defaults, defaults))
-        if grown != function.defaults:
+        cells = [frame.machine.named[function, index] for index in range(len(defaults))]
+        for cell, old, new in zip(cells, function.defaults, defaults, strict=True):
+            cell.add(join(old, new))
+        if (grown := tuple([cell.values for cell in cells])) != function.defaults:
             function.defaults = grown
             frame.machine.named[function].wake()
     frame.defined.append(function)

@@ -137,7 +137,7 @@ def _some(use: _Use) -> Values:
 
 
 def _map(use: _Use) -> Values:
-    elements = containers.worth_unrolling(use.frame, containers.elements(use.frame, use[1], use.site), 256)
+    elements = containers.worth_unrolling(use.frame, containers.elements(use.frame, use[1], use.site))
     others = (use[2],) if use[2] else ()
     return use.sequence(
         [(calls.call(use.frame, use[0], Arguments((values, *others)), use.site), sure) for values, sure in elements]
@@ -276,6 +276,19 @@ def _instance(use: _Use) -> Values:
     return found
 
 
+def _modules_in(use: _Use) -> Values:
+    """A finder, a name and a flag for each module in the folders."""
+    folders = containers.values_of(use.frame, tuple(use.holders()), use.site) or use[0]
+    rows = []
+    for name in modules.names_in_folders(use.frame, text.texts(use.frame, folders)):
+        row = use.new("mapping", name)
+        named = text.concat(use.frame, [present(use[1]) or ("",), (name,)])
+        for key, values in ((0, UNKNOWN), (1, named), (2, UNKNOWN), ("name", named), ("ispkg", UNKNOWN)):
+            containers.store(use.frame, row, (key,), values)
+        rows.append(((row,), False))
+    return use.sequence(list(rows))
+
+
 def _option(use: _Use) -> Values:
     """The variable that a command-line option fills: `--base-url` gives `base_url`."""
     names = [atom for values in use.in_order() for atom in values if type(atom) is str]
@@ -306,10 +319,12 @@ _FUNCTIONS: dict[str, Callable[[_Use], Values]] = {
     "format": lambda use: text.format_braces(use.frame, use[0], use.arguments(1), use.site),
     "generated": _generated,
     "given": lambda use: tuple([atom for atom in use[0] if type(atom) is str]),
+    "has_member": lambda use: choices.has_member(use.frame, use[0], use[1], use.site),
     "import": lambda use: modules.import_computed(use.frame, use[0], use[1], use.site, use.detail),
     "instance": _instance,
     "is_callable": lambda use: choices.is_callable(use[0]),
     "is_instance": lambda use: choices.is_instance(use.frame, use[0], use[1], use.site),
+    "is_subclass": lambda use: choices.is_subclass(use.frame, use[0], use[1]),
     "item": lambda use: containers.get_item(use.frame, use[0], use[1], use.site),
     "items": _items,
     "join": lambda use: text.join_with(use.frame, use[0], use[1], use.site),
@@ -319,12 +334,14 @@ _FUNCTIONS: dict[str, Callable[[_Use], Values]] = {
     "map": _map,
     "mapping": _mapping,
     "member": lambda use: members.get_computed(use.frame, use[0], use[1], use.site),
+    "modules_in": _modules_in,
     "new": lambda use: (use.new("mapping"),),
     "option": _option,
     "parent": lambda use: paths.parent(use.frame, use[0]),
     "path": lambda use: paths.join_paths(use.frame, use.in_order()),
     "percent": lambda use: text.format_percent(use.frame, use[0], use[1], use.site),
     "record": _record,
+    "regex_replace": lambda use: text.regex_replace(use.frame, use[0], use[1], use[2]),
     "set": _set,
     "shared": _shared,
     "some": _some,

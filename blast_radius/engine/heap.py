@@ -1,10 +1,10 @@
 """The evaluator's mutable state: cells that only grow, the objects made of them, and activations."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Set
 from typing import TYPE_CHECKING, Literal, Protocol
 
 from blast_radius import ir
-from blast_radius.engine.values import NO_ARGUMENTS, Api, Arguments, Atom, Values, narrow_down
+from blast_radius.engine.values import NO_ARGUMENTS, MOST_ALIKE_OBJECTS, Api, Arguments, Atom, Bound, Escapable, Holder, Origin, Values, data_origins, narrow_down, unknown
 
 if TYPE_CHECKING:
     from blast_radius.engine.facts import Fact
@@ -15,6 +15,7 @@ START_UP = 0
 SWEEP = -1
 
 _MOST_IN_A_CELL = 32
+_DISTURBANCES_PER_LEVEL = 3
 _MOST_OBJECTS_PER_SITE = 3
 
 
@@ -28,7 +29,7 @@ class Site(Protocol):
 class Cell:
     """Whoever reads a cell runs again when it grows."""
 
-    __slots__ = ("certain", "level", "maker", "readers", "seen", "values")
+    __slots__ = ("certain", "disturbances", "level", "maker", "readers", "seen", "values")
 
     def __init__(self, maker: "Frame | None" = None) -> None:
         self.maker = maker
@@ -38,16 +39,19 @@ class Cell:
         self.certain = False
         """In a record: the key is there however the code that built it branched."""
         self.level = 0
+        """How far its values are widened."""
+        self.disturbances = 0
         self.seen: set[Atom] | None = None
 
     def read(self, frame: "Frame") -> Values:
         self.readers[frame] = None
         return self.values
 
-    def add(self, values: Values) -> None:
+    def add(self, values: Values) -> bool:
+        """Returns whether it grew."""
         old = self.values
-        if values is old:
-            return
+        if values == old:
+            return False
         if not old and len(values) <= _MOST_IN_A_CELL:
             self.values = values
         else:
@@ -55,17 +59,21 @@ class Cell:
             seen = self.seen = self.seen or set(old)
             fresh = tuple([atom for atom in values if atom not in seen])
             if not fresh:
-                return
+                return False
             seen.update(fresh)
             self.values = old + fresh
-            if self.level or len(self.values) > _MOST_IN_A_CELL:
+            if self.level or len(self.values) > MOST_ALIKE_OBJECTS:
                 self.values, self.level = narrow_down(self.values, _MOST_IN_A_CELL, self.level)
                 seen.update(self.values)
                 if len(old) == len(self.values) and set(old) == set(self.values):
                     self.values = old
-                    return
-        if values and self.readers:
+                    return False
+        if self.readers:
+            # One that keeps growing after it was read may be a loop that feeds itself, so it widens sooner.
+            self.disturbances += 1
+            self.level = max(self.level, min(self.disturbances // _DISTURBANCES_PER_LEVEL, 3))
             self.wake()
+        return True
 
     def wake(self) -> None:
         readers, self.readers = self.readers, {}
@@ -80,29 +88,40 @@ class Cell:
 ObjKind = Literal["module", "class", "instance", "scope", "list", "mapping"]
 
 
-class Obj:
+class Obj(Holder):
     """Anything with identity: one stands for all that one site makes in one activation."""
 
     __slots__ = (
         "cells",
-        "classes",
         "cursor",
         "guard",
-        "kind",
+        "holders",
         "loose",
         "loose_keys",
+        "mark",
+        "merged_into",
+        "mergers",
         "owner",
         "shape",
         "slots",
         "source",
+        "summary",
     )
 
     def __init__(self, kind: ObjKind, maker: "Frame | None" = None) -> None:
-        self.kind = kind
+        self.kind: ObjKind = kind
+        self.origins = frozenset()
+        """Those of all the data in it, however deep. Kept up to date so that nobody has to walk it."""
+        self.holds_code = kind in ("module", "class", "scope")
+        self.is_static = self.holds_code
+        """Made once, when a module or class is, so that there are no more of its like than the source shows."""
+        self.summary = Cell(maker)
+        """Holds nothing, but wakes its readers when one of those two grows."""
+        self.holders: list[Obj] = []
         self.cells: dict[Atom, Cell] = {}
         """By member name, key or position."""
         self.shape = Cell(maker)
-        """Holds nothing, but wakes its readers when a key, slot or source is added."""
+        """Holds the source, and also wakes its readers when a key or slot is added."""
         self.slots: dict[Values, bool] = {}
         """Elements whose position is not known, and whether each is surely there."""
         self.loose: Cell | None = None
@@ -114,6 +133,10 @@ class Obj:
         """A class's own, or that of an instance's class."""
         self.owner: Atom = None
         """The object whose members this mapping shows; of a module, its path."""
+        self.mark: tuple[Hashable, Hashable, Hashable] = (self, None, ())
+        """Where it was made, about which subject, and in which pass of a loop."""
+        self.mergers: dict[Hashable, Obj] | None = None
+        self.merged_into: Obj | None = None
         self.guard: object = None
         self.cursor = 0
         """The position of the next element, or -1 once that is not known."""
@@ -124,16 +147,76 @@ class Obj:
     def write(self, key: Atom, values: Values) -> Cell:
         cell = self.cell(key)
         is_new = not cell.values
-        cell.add(values)
+        if cell.add(values) and self.kind != "scope":
+            self.absorb(values)
+            if self.merged_into:
+                self.merged_into.write(key, values)
         if is_new and values and self.shape.readers:
             self.shape.wake()
         return cell
 
-    def add_source(self, values: Values) -> None:
-        merged = narrow_down(tuple(dict.fromkeys(self.source + values)), 4)[0]
-        if set(merged) != set(self.source):
-            self.source = merged
+    def write_loose(self, keys: Values, values: Values) -> None:
+        if self.loose is None or self.loose_keys is None:
+            self.loose, self.loose_keys = Cell(), Cell()
             self.shape.wake()
+        self.loose_keys.add(keys)
+        if self.loose.add(values):
+            self.absorb(values)
+            if self.merged_into:
+                self.merged_into.write_loose(keys, values)
+
+    def merged(self) -> "Obj":
+        """The object that stands for this one and others like it. It gets all that is ever stored here."""
+        if self.owner is not None or self.mergers is None:
+            return self
+        if self.merged_into is None:
+            key = ("merger", self.classes or (self.mark[0], self.kind))
+            merger = self.merged_into = self.mergers.setdefault(key, Obj(self.kind))
+            merger.classes, merger.cursor = self.classes, -1
+            for name, cell in list(self.cells.items()):
+                merger.write(name, cell.values)
+            for values in list(self.slots):
+                merger.write_loose((), values)
+            if self.loose and self.loose_keys:
+                merger.write_loose(self.loose_keys.values, self.loose.values)
+            merger.add_source(self.source)
+        return self.merged_into
+
+    def escape(self) -> bool:
+        for info in self.classes.order if self.classes else ():
+            for function in info.body.defined:
+                if isinstance(function, Func):
+                    function.escape()
+        return self.classes is not None
+
+    def absorb(self, values: Values) -> None:
+        """Take note of something that was stored here."""
+        origins, holds_code = data_origins(values), False
+        for atom in values:
+            if type(atom) is Obj:
+                origins |= atom.origins
+                holds_code |= atom.holds_code and atom.kind != "instance"
+                if self not in atom.holders[-4:]:
+                    atom.holders.append(self)
+            elif type(atom) is Func or type(atom) is Bound or (type(atom) is Api and atom.route.can_act):
+                holds_code = True
+        if origins or holds_code:
+            self._grow(origins, holds_code)
+
+    def _grow(self, origins: Set[Origin], holds_code: bool) -> None:
+        is_data = self.kind == "list" or self.kind == "mapping" or bool(self.classes and self.classes.fields)
+        grown = unknown(self.origins | origins).origins if is_data and self.kind != "class" else self.origins
+        if grown != self.origins or holds_code > self.holds_code:
+            self.origins = grown
+            self.holds_code |= holds_code
+            self.summary.wake()
+            for holder in self.holders:
+                holder._grow(grown, holds_code and self.kind != "instance")
+
+    def add_source(self, values: Values) -> None:
+        if values and self.shape.add(values):
+            self.source = self.shape.values
+            self.absorb(values)
 
 
 class ClassInfo:
@@ -157,14 +240,19 @@ class ClassInfo:
         return [atom.classes for cell in cells for atom in cell.read(frame) if type(atom) is Obj and atom.classes]
 
 
-class Func:
-    __slots__ = ("attributes", "closure", "code", "defaults")
+class Func(Escapable):
+    __slots__ = ("attributes", "closure", "code", "defaults", "escaped")
 
     def __init__(self, code: ir.Function, closure: "Frame", defaults: tuple[Values, ...] = ()) -> None:
         self.code = code
         self.closure = closure
         self.defaults = defaults
         self.attributes: Obj | None = None
+        self.escaped = False
+
+    def escape(self) -> bool:
+        self.escaped = True
+        return True
 
 
 class Frame:
@@ -193,6 +281,11 @@ class Frame:
         self.result = Cell()
         self.made: dict[Hashable, Obj | Func | Frame] = {}
         self.callers: set[Frame] = set()
+        self.subject: Hashable = self.closure.subject if self.closure else None
+        """At start-up, the name, function or class that sets this call apart, as one row of a table."""
+        self.runs = 0
+        self.has_effects = self.registers = False
+        """Itself or through its callees, as far as was known when it last ran."""
         self.is_root = self.running = self.queued = False
         self.stale = True
         self.forced: dict[ir.Node, int] | None = None
@@ -202,6 +295,7 @@ class Frame:
     def reset(self) -> None:
         """Forget the last run. What it stored in cells stays."""
         self.calls: dict[Frame, int] = {}
+        self.handed_over: set[Hashable] = set()
         self.facts: list[Fact] = []
         self.defined: list[Func | Obj] = []
         self.arms: dict[ir.Node, int] = {}
@@ -211,7 +305,8 @@ class Frame:
         self.guard: object = self
         """Changes on entering code that may not run."""
         self.iteration: tuple[int, ...] = ()
-        self.unrolled = 1
+        self.hurries_after = 0
+        """The step count past which this run stops taking loops pass by pass."""
         self.repeats = False
         """Inside a loop whose passes are not run one by one."""
         self.left_loop: list[dict[str, Values]] = []
@@ -233,13 +328,14 @@ class Frame:
 
     def _new_object(self, site: Hashable, kind: ObjKind, own: bool) -> Obj:
         # Every new object makes new activations of the functions it is passed to, and they more objects.
-        if not own and self.context != START_UP:
-            earlier = self.machine.allocated.setdefault((site, self.context), [])
-            if len(earlier) >= _MOST_OBJECTS_PER_SITE:
-                return earlier[-1]
-            earlier.append(Obj(kind, self if kind != "instance" and len(earlier) < _MOST_OBJECTS_PER_SITE - 1 else None))
-            return earlier[-1]
-        return Obj(kind, self if kind != "instance" and self.arguments is not None else None)
+        mark = (site, self.subject, self.iteration) if self.context == START_UP else (site, self.context, ())
+        earlier = [] if own else self.machine.allocated.setdefault(mark, [])
+        if len(earlier) < _MOST_OBJECTS_PER_SITE:
+            is_private = kind != "instance" and self.arguments is not None
+            earlier.append(Obj(kind, self if is_private and len(earlier) < _MOST_OBJECTS_PER_SITE - 1 else None))
+            earlier[-1].is_static = self.scope is not None and self.scope.kind != "scope"
+            earlier[-1].mark, earlier[-1].mergers = mark, self.machine.shared
+        return earlier[-1]
 
     def module_frame(self) -> "Frame":
         return self.closure.module_frame() if self.closure else self

@@ -6,6 +6,7 @@ from blast_radius.engine.facts import Registration, UnknownCall
 from blast_radius.engine.flow import derive
 from blast_radius.engine.heap import Frame, Func, Obj, Site
 from blast_radius.engine.values import (
+    LOST,
     NO_ARGUMENTS,
     NONE,
     UNKNOWN,
@@ -85,7 +86,7 @@ def data_member(frame: Frame, owner: Atom, name: str, site: Site) -> Values:
     route = frame.machine.data_methods.member(name)
     if route.on_read.listed:
         return apply_flows(selecting.Invocation(frame, Api(route), NO_ARGUMENTS, site, (owner,)), route.on_read) or ()
-    if route.on_call.listed:
+    if route.on_call.listed and type(owner) is Obj and name not in text.FOLDED:
         return (make_api(route, {"receiver": (owner,)}),)
     return () if type(owner) is Obj else derive(frame, (owner,))
 
@@ -154,7 +155,9 @@ def call(frame: Frame, api: Api, arguments: Arguments, site: Site, decorator: bo
     rows = route.on_call
     if route.package is None:
         note_use(frame, api, site)
-        return calls.call_unknown(frame, (), arguments, site, decorator)
+        found = calls.call_unknown(frame, (), arguments, site, decorator)
+        # Given one of the project's classes, it may well give back an instance.
+        return join(found, LOST) if any(type(a) is Obj and a.kind == "class" for a in arguments.at(0)) and not decorator else found
     if not rows.listed:
         return _call_unlisted(frame, api, arguments, site, decorator)
     invocation = selecting.Invocation(frame, api, arguments, site, api.recall("receiver") or None)
@@ -240,6 +243,7 @@ def _typed(invocation: "selecting.Invocation", rows: Rows) -> Values:
 def apply_flows(invocation: "selecting.Invocation", rows: Rows) -> Values | None:
     """None if no flow row applies."""
     found: Values | None = None
+    invocation.frame.machine.steps += 1
     for row in rows.flows:
         if invocation.holds(row.when):
             if row.performs:

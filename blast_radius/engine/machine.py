@@ -1,78 +1,82 @@
 """Schedules activations: memoises calls, and runs again whatever read a cell that has grown."""
 
-from collections import Counter, defaultdict, deque
+from collections import defaultdict
 from collections.abc import Callable, Hashable
+from heapq import heappop, heappush
+from itertools import count
 
 from blast_radius import ir
 from blast_radius.catalog.loading import Catalog
 from blast_radius.engine import binding, choices, statements
-from blast_radius.engine.heap import START_UP, Cell, Frame, Func, Obj, Site
-from blast_radius.engine.values import NONE, UNKNOWN, Arguments, Atom, Input, Text, Unknown, Values, unique
-from blast_radius.model.inventory import BlindSpot
+from blast_radius.engine.economy import Economy, Precision
+from blast_radius.engine.flow import derive
+from blast_radius.engine.heap import START_UP, SWEEP, Cell, Frame, Func, Obj, Site
+from blast_radius.engine.values import NONE, PLAIN, UNKNOWN, Arguments, Text, Unknown, Values, join, unique
+from blast_radius.model.inventory import BlindSpot, BlindSpotKind
 
-# Activations of one function on behalf of one tool; further calls share one. Start-up gets many more when
-# its arguments are fixed, since one decorator may register every tool.
-_MOST_ACTIVATIONS = 24
-_MOST_AT_START_UP = 256
-_MOST_FIXED_ACTIVATIONS = 4096
+_EAGER_RUNS = 2
 _DEEPEST_STACK = 80
 _DEEPEST_RECURSION = 2
-# Statements evaluated. Past the first budget precision is given up; past the second, completeness.
-_STEPS_BASE = 400_000
-_STEPS_PER_BYTE = 1
-_HARD_BUDGET_FACTOR = 2
 
 
 class Machine:
-    def __init__(self, sources: ir.Sources, catalog: Catalog, size: int) -> None:
+    def __init__(self, sources: ir.Sources, catalog: Catalog, source_bytes: int) -> None:
         self.sources = sources
         self.catalog = catalog
         self.data_methods = catalog.route(catalog.language.data_methods_route)
+        self.economy = Economy(source_bytes)
         self.steps = 0
-        self.budget = _STEPS_BASE + _STEPS_PER_BYTE * size
         self.problems: dict[str, BlindSpot] = {}
         self.modules: dict[str, Frame] = {}
         self.covered: dict[ir.Node, int] = {}
+        """The arms that some activation takes; see `Frame.arms`."""
         self.arm_indexes: dict[ir.Branch, choices.ArmIndex] = {}
         self.entered: set[Func] = set()
         self.named: dict[Hashable, Cell] = defaultdict(Cell)
         """Program-wide cells, for what cannot be tied to one object."""
         self.shared: dict[Hashable, Obj] = {}
         self.allocated: dict[Hashable, list[Obj]] = {}
-        self.drivers: dict[Hashable, Frame] = {}
         self._activations: dict[Hashable, Frame] = {}
-        self._counts: Counter[tuple[ir.Function, int, bool]] = Counter()
-        self._on_stack: Counter[Func] = Counter()
+        self._on_stack: dict[Func, int] = defaultdict(int)
         self._depth = 0
-        self._queue: deque[Frame] = deque()
+        self._steps_in_callees = 0
+        self._queue: list[tuple[int, int, Frame]] = []
+        self._arrivals = count()
 
     def enqueue(self, frame: Frame) -> None:
         frame.stale = True
         if not frame.queued:
             frame.queued = True
-            self._queue.append(frame)
+            # Those that have run least go first, so that the much-disturbed see many changes at once.
+            heappush(self._queue, (frame.runs, next(self._arrivals), frame))
 
     def settle(self) -> None:
         while self._queue:
-            frame = self._queue.popleft()
+            frame = heappop(self._queue)[2]
             frame.queued = False
             if not frame.stale or not (frame.callers or frame.is_root):
                 continue  # If it is called again, it runs then.
-            if self.steps > self.budget * _HARD_BUDGET_FACTOR:
+            if self.steps > self.economy.hard_budget and frame.runs:
                 self.give_up(frame.path, "limit", "needs more steps than the analysis allows")
             else:
                 self.run(frame)
 
-    def give_up(self, path: str, kind: str, message: str) -> None:
-        spot = BlindSpot("limit" if kind == "limit" else "crash", path, message, path)
-        self.problems.setdefault(path, spot)
+    def give_up(self, path: str, kind: BlindSpotKind, message: str) -> None:
+        self.problems.setdefault(path, BlindSpot(kind, path, message, path))
+
+    def own_steps(self) -> int:
+        """Grows with the steps of the activation that is running, and not with those of its callees."""
+        return self.steps - self._steps_in_callees
 
     def run(self, frame: Frame) -> None:
         for child in frame.calls:
             child.callers.discard(frame)
         frame.reset()
+        frame.runs += 1
         frame.stale, frame.running = False, True
         self._depth += 1
+        start, in_siblings, self._steps_in_callees = self.steps, self._steps_in_callees, 0
+        frame.hurries_after = start + self.economy.steps_per_run(start)
         try:
             result = frame.body(frame)
         except RecursionError:
@@ -80,82 +84,101 @@ class Machine:
             self.give_up(frame.path, "limit", "is nested too deeply to analyse")
         except Exception as error:  # A fault here must cost one function, and must never pass.
             result = UNKNOWN
-            self.give_up(frame.path, "crash", f"could not be analysed ({type(error).__name__}: {error})")
+            self.give_up(frame.path, "crash", f"could not be analysed ({type(error).__name__})")
         self._depth -= 1
         frame.running = False
         frame.result.add(result)
+        self.economy.charge(frame, self.own_steps() - start)
+        self._steps_in_callees = in_siblings + self.steps - start
 
     def demand(self, caller: Frame, callee: Frame, line: int) -> Values:
         caller.calls.setdefault(callee, line)
         callee.callers.add(caller)
-        self.bring_up_to_date(callee)
+        if callee.stale:
+            self._bring_up_to_date(callee)
         return callee.result.read(caller)
 
-    def bring_up_to_date(self, frame: Frame) -> None:
-        if frame.stale and not frame.running:
-            if self._depth < _DEEPEST_STACK and self.steps <= self.budget * _HARD_BUDGET_FACTOR:
-                self.run(frame)
-            else:
-                self.enqueue(frame)
+    def _bring_up_to_date(self, frame: Frame) -> None:
+        if frame.running or frame.runs >= _EAGER_RUNS or self._depth >= _DEEPEST_STACK:
+            self.enqueue(frame)
+        else:
+            self.run(frame)
 
-    def driver(self, key: Hashable, path: str, context: int, body: Callable[[Frame], Values]) -> Frame:
+    def driver(self, key: Hashable, path: str, context: int, body: Callable[[Frame], Values], label: str = "") -> Frame:
         """An activation of our own code, standing in for a caller that the target does not contain."""
-        if key not in self.drivers:
-            self.drivers[key] = Frame(self, path, context, body)
-        return self.drivers[key]
+        if key not in self._activations:
+            self._activations[key] = Frame(self, path, context, body)
+            self._activations[key].label = label
+        return self._activations[key]
 
     def start(self, frame: Frame) -> Frame:
         frame.is_root = True
-        self.bring_up_to_date(frame)
+        if frame.stale:
+            self._bring_up_to_date(frame)
         return frame
 
     def invoke(self, caller: Frame, function: Func, arguments: Arguments, site: Site) -> Values:
-        callee = self._activations.get((function, arguments))
         self.entered.add(function)
+        callee = self._activations.get((function, arguments))
         if callee is None:
-            if self._has_room(function, caller.context, arguments):
-                callee = Frame(self, function.closure.path, caller.context, self._run_function, function, arguments)
-                self._activations[function, arguments] = callee
-            else:
-                key = (function, caller.context)
-                if key not in self._activations:
-                    path = function.closure.path
-                    self._activations[key] = Frame(self, path, caller.context, self._run_function, function, None)
-                callee = self._activations[key]
-                binding.pool_arguments(callee, function, arguments)
+            precision, subject = self.economy.admit(function, arguments, caller.context, self.steps)
+            if precision is Precision.BLURRED or self.sources.is_vendored(function.closure.path):
+                return self._invoke_blurred(caller, function, arguments, site)
+            if precision is Precision.POOLED or self._on_stack[function] >= _DEEPEST_RECURSION:
+                return self._invoke_pooled(caller, function, arguments, site)
+            callee = self._activation((function, arguments), function, caller.context, arguments)
+            callee.subject = callee.subject if subject is None else subject
         return self.demand(caller, callee, site.line)
 
-    def _has_room(self, function: Func, context: int, arguments: Arguments) -> bool:
-        if self._on_stack[function] >= _DEEPEST_RECURSION or self.steps > self.budget:
-            return False
-        fixed = context <= START_UP and _is_fixed(arguments.everything())
-        key = (function.code, context, fixed)
-        self._counts[key] += 1
-        return self._counts[key] <= (
-            _MOST_FIXED_ACTIVATIONS if fixed else _MOST_AT_START_UP if context == START_UP else _MOST_ACTIVATIONS
-        )
+    def _activation(self, key: Hashable, function: Func, context: int, arguments: Arguments | None) -> Frame:
+        if key not in self._activations:
+            path = function.closure.path
+            self._activations[key] = Frame(self, path, context, self._run_function, function, arguments)
+        return self._activations[key]
+
+    def _invoke_blurred(self, caller: Frame, function: Func, arguments: Arguments, site: Site) -> Values:
+        callee = self._activation((function, Precision.BLURRED), function, SWEEP, None)
+        binding.pool_arguments(callee, function, binding.blind(function, arguments))
+        found = self.demand(caller, callee, site.line)
+        if not any(type(atom) in (Unknown, Text, Obj) and atom not in PLAIN for atom in found):
+            return found
+        # The callee was not shown where its arguments came from, so that is added here.
+        derived = derive(caller, arguments.everything())
+        return found if derived is UNKNOWN else join(found, derived)
+
+    def _invoke_pooled(self, caller: Frame, function: Func, arguments: Arguments, site: Site) -> Values:
+        callee = self._activation((function, caller.context), function, caller.context, None)
+        binding.pool_arguments(callee, function, arguments)
+        return self.demand(caller, callee, site.line)
 
     def _run_function(self, frame: Frame) -> Values:
-        assert frame.function
-        code = frame.function.code
-        self._on_stack[frame.function] += 1
+        function = frame.function
+        assert function
+        code = function.code
+        if frame.arguments is not None and frame.runs > _EAGER_RUNS and frame.forced is None:
+            # One that keeps being disturbed may have to give up the precision that it was granted.
+            precision = self.economy.review(frame, function, self.steps)
+            if precision is not Precision.OWN:
+                shared = self._invoke_pooled if precision is Precision.POOLED else self._invoke_blurred
+                return shared(frame, function, frame.arguments, code)
+        self._on_stack[function] += 1
         try:
-            binding.bind_parameters(frame, frame.function)
+            binding.bind_parameters(frame, function)
             yielded = frame.allocate(code, "list", own=True) if code.generator else None
             if statements.run_block(frame, code.body):
                 frame.returned.append(None)
         finally:
-            self._on_stack[frame.function] -= 1
+            self._on_stack[function] -= 1
         if yielded:
-            yielded.owner = frame.function
+            yielded.owner = function
             return (yielded,)
-        return binding.as_annotated(frame, unique(frame.returned), code.returns, frame.function.closure)
+        return binding.as_annotated(frame, unique(frame.returned), code.returns, function.closure)
 
     def module(self, path: str) -> Obj:
         """Importing a module runs it, once, on behalf of start-up."""
         frame = self.modules.get(path)
         if frame is None:
-            frame = self.modules[path] = Frame(self, path, 0, self._run_module)
+            frame = self.modules[path] = Frame(self, path, START_UP, self._run_module)
             frame.scope = Obj("module")
             frame.scope.owner = path
             for name, values in self.sources.constants(path).items():
@@ -169,8 +192,3 @@ class Machine:
         if code := self.sources.load(frame.path):
             statements.run_block(frame, code.body)
         return NONE
-
-
-def _is_fixed(atoms: list[Atom]) -> bool:
-    kinds = set(map(type, atoms))
-    return Func in kinds or kinds.isdisjoint((Unknown, Input, Text))

@@ -17,6 +17,7 @@ from blast_radius.engine.values import (
     Super,
     Unknown,
     Values,
+    data_origins,
     join,
     part_of,
     present,
@@ -24,6 +25,7 @@ from blast_radius.engine.values import (
 )
 
 _DEEPEST_WRAPPING = 12
+_MOST_CANDIDATES = 32
 NOWHERE: Site = ir.Import("", 0)
 """The site of a step that is part of importing, and so is no use of anything."""
 
@@ -75,11 +77,19 @@ def _member_of_function(frame: Frame, function: Func, name: str, site: Site) -> 
         return assigned
     if name in ("__name__", "__qualname__"):
         return (function.code.name,)
+    if name == "__module__":
+        return get(frame, (function.closure.module_frame().own_scope(),), "__name__", site)[:1]
+    if name == "__dict__":
+        return (attributes_of(function),)
     if name == "__globals__":
         return (fields(frame, function.closure.module_frame().own_scope()),)
     known: dict[str, Values] = {"__doc__": (function.code.doc,), "__call__": (function,), "__func__": (function,)}
     # Anything else is there only if a decorator puts it there.
-    return known.get(name, ())
+    if name in known:
+        return known[name]
+    inner = unwrapped(frame, attributes_of(function).cell("__wrapped__").read(frame))
+    wrappers = [*attributes_of(function).cell("__wrapped__").values, *inner]
+    return unique(a for f in wrappers if type(f) is Func for a in attributes_of(f).cell(name).read(frame))
 
 
 def special(frame: Frame, obj: Obj, name: str, site: Site) -> Values:
@@ -91,6 +101,8 @@ def special(frame: Frame, obj: Obj, name: str, site: Site) -> Values:
     if obj.classes:
         if name == "__class__" and obj.kind == "instance":
             return (obj.classes.obj,)
+        if name == "__module__":
+            return get(frame, (obj.classes.body.module_frame().own_scope(),), "__name__", site)[:1]
         if name in ("__name__", "__qualname__", "__doc__"):
             body = obj.classes.node.body
             return (body.doc if name == "__doc__" else body.name,)
@@ -103,6 +115,7 @@ def fields(frame: Frame, owner: Atom) -> Obj:
     if view is None:
         view = frame.machine.shared["fields", owner] = Obj("mapping")
         view.owner = owner
+        view.absorb((owner,))
     return view
 
 
@@ -117,12 +130,15 @@ def get_computed(frame: Frame, owners: Values, keys: Values, site: Site) -> Valu
             if type(owner) is Api:
                 found += library.computed_member(frame, owner, key, site)
             elif type(owner) is Obj and type(key) is str:
-                names = [text.unwrap(key, OTHER_NAME, name) for name in names_in(frame, owner)]
-                choices.note_names(frame, names if key != OTHER_NAME else [], site)
+                fitting = [text.unwrap(key, OTHER_NAME, name) for name in names_in(frame, owner)]
+                choices.note_names(frame, fitting if key != OTHER_NAME else [], site)
             elif type(owner) is Obj:
-                for name in names_in(frame, owner):
-                    if text.may_match(pattern, name):
-                        found += get(frame, (owner,), name, site)
+                names = [name for name in names_in(frame, owner) if text.may_match(pattern, name)]
+                # Unless the model picks it, "any of very many" says nothing; the sweep reads them all anyway.
+                if len(names) > _MOST_CANDIDATES and not pattern and not data_origins((key,)):
+                    names = [name for name in names if any(type(a) is Api for a in owner.cell(name).values)]
+                    found += UNKNOWN
+                found += [atom for name in names for atom in get(frame, (owner,), name, site)]
                 found += owner.loose.read(frame) if owner.loose else ()
                 found += derive(frame, owner.source) if owner.source and owner.kind != "module" else ()
             elif owner is not None:
@@ -148,7 +164,7 @@ def set_member(frame: Frame, owners: Values, keys: Values, values: Values, site:
         elif type(owner) is Obj:
             for key in keys or UNKNOWN:
                 if type(key) is not str:
-                    containers.store_loose(owner, (key,), values)
+                    owner.write_loose((key,), values)
                 elif owner.classes:
                     classes.assign(frame, owner, key, values, site)
                 else:

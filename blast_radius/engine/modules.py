@@ -1,14 +1,23 @@
 """Imports, and the members of modules."""
 
+import posixpath
+import re
+
 from blast_radius.engine import calls, effects, library, members, text
 from blast_radius.engine.heap import Frame, Obj, Site
 from blast_radius.engine.values import UNKNOWN, Api, Arguments, Atom, Text, Values, join, present, unique
+from blast_radius.ir import Resolution
 
 
 def import_module(frame: Frame, name: str) -> Values:
+    return _load(frame, frame.machine.sources.resolve(name, frame.path))
+
+
+def _load(frame: Frame, resolution: Resolution) -> Values:
     machine = frame.machine
-    resolution = machine.sources.resolve(name, frame.path)
     found: Values = tuple([machine.module(path) for path in resolution.paths])
+    for path in resolution.also_loads:
+        machine.module(path)
     if resolution.library.startswith("."):
         return (Api(machine.catalog.route(resolution.library)),)
     if resolution.library:
@@ -35,7 +44,9 @@ def import_computed(frame: Frame, names: Values, packages: Values, site: Site, d
         parents = [_absolute(parent or ".", base) for base in bases] or [parent] * bool(parent)
         own = [m for p in parents for m in import_module(frame, p) if type(m) is Obj]
         if own:
-            found += [module for package in own for module in all_submodules(frame, package)]
+            assert type(name) is Text and type(start) is str
+            pattern = text.pattern_of(Text((start.rpartition(".")[2], *name.parts[1:])))
+            found += [module for package in own for module in _submodules(frame, package, pattern)]
         else:
             effects.report_dynamic(frame, "import", (name,), site, detail)
             found += UNKNOWN
@@ -48,10 +59,24 @@ def _absolute(name: str, package: str) -> str:
     return ".".join([*parts[: len(parts) - (len(name) - len(rest) - 1)], rest]).strip(".")
 
 
-def all_submodules(frame: Frame, package: Obj) -> list[Obj]:
-    machine = frame.machine
-    children = [machine.module(path) for path in machine.sources.submodules(str(package.owner)).values()]
-    return [module for child in children for module in (child, *all_submodules(frame, child))]
+def _submodules(frame: Frame, package: Obj, pattern: re.Pattern[str] | None, prefix: str = "") -> list[Obj]:
+    found: list[Obj] = []
+    for name, path in frame.machine.sources.submodules(str(package.owner)).items():
+        if text.may_match(pattern, prefix + name):
+            found.append(frame.machine.module(path))
+        if frame.machine.sources.submodules(path):
+            found += _submodules(frame, frame.machine.module(path), pattern, f"{prefix}{name}.")
+    return found
+
+
+def names_in_folders(frame: Frame, folders: Values) -> list[Atom]:
+    """The modules in folders of the target; any name at all, for a folder that is elsewhere."""
+    names: list[Atom] = []
+    for folder in folders:
+        is_own = type(folder) is str and folder.startswith("${root}")
+        inside = posixpath.normpath(str(folder).removeprefix("${root}").lstrip("/")).removeprefix(".")
+        names += frame.machine.sources.submodules(inside + "/") if is_own else UNKNOWN
+    return list(dict.fromkeys(names))
 
 
 def member(frame: Frame, module: Obj, name: str, site: Site) -> Values:
@@ -60,7 +85,7 @@ def member(frame: Frame, module: Obj, name: str, site: Site) -> Values:
         return cell.values
     machine = frame.machine
     if path := machine.sources.submodules(str(module.owner)).get(name):
-        return (machine.module(path),)
+        return _load(frame, machine.sources.as_vendored(Resolution((path,)), frame.path))
     if found := _from_wildcards(frame, module, name, False, set()):
         return found
     if module.loose:

@@ -79,9 +79,7 @@ class Program:
             own = tuple([atom for atom in values if type(atom) is not Api or not atom.route.on_call.effects])
             return calls.call(frame, own, NO_ARGUMENTS, ir.Import("", 1))
 
-        frame = self.machine.driver(entry_point, entry_point.source_file, START_UP, run)
-        frame.label = ""
-        return frame
+        return self.machine.driver(entry_point, entry_point.source_file, START_UP, run)
 
     def _settle(self) -> None:
         """Run tools' handlers until doing so registers no more."""
@@ -118,7 +116,8 @@ class Program:
             info = defined.classes
             assert info
             return classes.is_settings(info) and not info.instances.values and not info.subclasses.values
-        return defined not in self.machine.entered and self._closures[defined.code] < _MOST_SWEPT_CLOSURES
+        is_unseen = defined.escaped or defined not in self.machine.entered
+        return is_unseen and self._closures[defined.code] < _MOST_SWEPT_CLOSURES
 
     def _caller_of(self, defined: Func | Obj) -> Frame:
         if isinstance(defined, Obj):

@@ -3,11 +3,10 @@
 from blast_radius import ir
 from blast_radius.engine import choices, containers, expressions, members
 from blast_radius.engine.heap import Frame, Obj
-from blast_radius.engine.values import UNKNOWN, Text, Values, join, widen
+from blast_radius.engine.values import UNKNOWN, Text, Values, join, unique, widen
 
 Locals = dict[str, Values]
 
-_MOST_UNROLLED = 4096
 _MOST_PASSES = 4
 
 
@@ -16,7 +15,8 @@ def run_block(frame: Frame, body: tuple[ir.Statement, ...]) -> bool:
     frame.machine.steps += len(body)
     for statement in body:
         if type(statement) is ir.Set:
-            _set(frame, statement)
+            if _set(frame, statement) and isinstance(statement.target, ir.Name):
+                return _for_each_module(frame, statement.target, body[body.index(statement) + 1 :])
         elif type(statement) is ir.Loop:
             _loop(frame, statement)
         else:
@@ -43,18 +43,33 @@ def assign_name(frame: Frame, name: ir.Name, values: Values) -> None:
         expressions.owner_of(frame, name).own_scope().write(name.id, values)
 
 
-def _set(frame: Frame, node: ir.Set) -> None:
+def _for_each_module(frame: Frame, name: ir.Name, rest: tuple[ir.Statement, ...]) -> bool:
+    """Run the rest of a block once for each plug-in that a computed import can give, so that they stay apart."""
+    before, guard, iteration = frame.locals, frame.guard, frame.iteration
+    outcomes = []
+    for index, module in enumerate(before[name.id]):
+        frame.locals, frame.guard, frame.iteration = {**before, name.id: (module,)}, object(), (*iteration, index)
+        if run_block(frame, rest):
+            outcomes.append(frame.locals)
+    frame.locals, frame.guard, frame.iteration = _merge(outcomes or [before]), guard, iteration
+    return bool(outcomes)
+
+
+def _set(frame: Frame, node: ir.Set) -> bool:
+    """Returns whether it gave a local variable one of several modules."""
     target = node.target
     if target is None:
         if type(node.value) is ir.Call:
             expressions.evaluate_call(frame, node.value, wanted=False)
         else:
             expressions.evaluate(frame, node.value)
-        return
+        return False
     values = expressions.evaluate(frame, node.value)
     if isinstance(target, ir.Name):
         assign_name(frame, target, values)
-        return
+        if len(values) < 2 or type(node.value) is not ir.Call or not target.tracked or len(frame.iteration) > 1:
+            return False
+        return all(type(atom) is Obj and atom.kind == "module" for atom in values)
     owners = expressions.evaluate(frame, target.object)
     keys = expressions.evaluate(frame, target.key) if target.key else None
     if keys is None:
@@ -65,6 +80,7 @@ def _set(frame: Frame, node: ir.Set) -> None:
         containers.set_item(frame, owners, keys, values, target)
     else:
         members.set_member(frame, owners, keys, values, target)
+    return False
 
 
 def _exit(frame: Frame, node: ir.Exit) -> bool:
@@ -106,9 +122,13 @@ def _branch(frame: Frame, node: ir.Branch) -> bool:
             return run_block(frame, body)
         undecided = True
         frame.locals, frame.guard = before.copy(), object()
+        if test and truth is None:
+            choices.narrow(frame.locals, test, True)
         if run_block(frame, body):
             outcomes.append(frame.locals)
         frame.locals, frame.guard = before, guard
+        if test and truth is None:
+            choices.narrow(before, test, False)
         settled = settled or bool(truth)
     if not settled:
         outcomes.append(before)
@@ -145,24 +165,39 @@ def _loop(frame: Frame, node: ir.Loop) -> None:
         elements = containers.elements(frame, expressions.evaluate(frame, node.over), node)
     if not choices.takes(frame, node, 0, bool(elements)):
         return
-    elements = containers.worth_unrolling(frame, elements or [(UNKNOWN, False)], _MOST_UNROLLED // frame.unrolled)
-    outer = (frame.guard, frame.iteration, frame.unrolled, frame.left_loop)
+    elements = containers.worth_unrolling(frame, elements or [(UNKNOWN, False)])
+    outer = (frame.guard, frame.iteration, frame.left_loop, frame.repeats)
     guard, iteration = outer[:2]
-    frame.unrolled *= len(elements)
+    limit = frame.machine.own_steps() + _room(frame, elements)
     skipped: list[Locals] = []
     for index, (values, certain) in enumerate(elements):
         frame.iteration = (*iteration, index) if len(elements) > 1 else iteration
+        is_last = frame.machine.own_steps() > limit and index + 1 < len(elements)
+        if is_last:  # Out of room: one pass stands for all that remain.
+            values, certain = unique(atom for rest, _ in elements[index:] for atom in rest), False
+        frame.repeats = outer[3] or not certain
         if certain:
             frame.guard = guard
             skipped += _iterate(frame, node, values)
             frame.locals = _merge([frame.locals, *frame.left_loop])
             guard = frame.guard
         else:
-            repeats, frame.repeats = frame.repeats, True
             _repeat(frame, node, values)
-            frame.repeats = repeats
+        if is_last:
+            break
     frame.locals = _merge([frame.locals, *skipped])
-    frame.guard, frame.iteration, frame.unrolled, frame.left_loop = outer
+    frame.guard, frame.iteration, frame.left_loop, frame.repeats = outer
+
+
+def _room(frame: Frame, elements: list[tuple[Values, bool]]) -> int:
+    if len(elements) < 2:
+        return 0
+    over_code = any(containers.holds_code(atom) for values, _ in elements[:4] for atom in values)
+    return frame.machine.economy.loop_allowance(frame, over_code, _is_hurried(frame))
+
+
+def _is_hurried(frame: Frame) -> bool:
+    return frame.machine.own_steps() > frame.hurries_after
 
 
 def _iterate(frame: Frame, node: ir.Loop, values: Values) -> list[Locals]:
@@ -182,7 +217,7 @@ def _repeat(frame: Frame, node: ir.Loop, values: Values) -> None:
         left = _iterate(frame, node, values)
         after = frame.locals = _merge([before.copy(), frame.locals, *left])
         grown = [name for name in node.carried if len(after.get(name, ())) > len(before.get(name, ()))]
-        if not grown:
+        if not grown or (passes and _is_hurried(frame)):
             return
         for name in grown:
             if passes or any(type(atom) is Text for atom in after[name]):

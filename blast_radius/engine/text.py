@@ -1,12 +1,14 @@
 """Builds and transforms text that may have holes."""
 
 import re
+import warnings
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from fnmatch import fnmatchcase
 from itertools import islice, product
 
 from blast_radius.engine import calls, containers, members
-from blast_radius.engine.flow import derive, is_environment
+from blast_radius.engine.flow import derive
 from blast_radius.engine.heap import Frame, Obj, Site
 from blast_radius.engine.values import (
     ABSENT,
@@ -86,7 +88,7 @@ def texts(frame: Frame, values: Values, site: Site | None = None) -> Values:
             shown = shown or members.call_protocol(frame, atom, "__str__", NO_ARGUMENTS, site)
             found += texts(frame, shown) if shown else derive(frame, (atom, *atom.source))
         else:
-            if site and type(atom) is Api and is_environment(atom):
+            if site and type(atom) is Api and atom.route.is_environment:
                 calls.hand_over(frame, Arguments(((atom,),)), site)
             found += derive(frame, (atom,))
     return unique(found)
@@ -107,6 +109,7 @@ def concat(frame: Frame, operands: Iterable[Values], site: Site | None = None) -
         if len(options) > 1:
             options = _fewer(options, MOST_ALTERNATIVES // len(starts))
         starts = [start + _parts(option) for start in starts for option in options]
+    frame.machine.steps += len(starts) >> 3
     return unique([make_text(parts) for parts in starts])
 
 
@@ -149,8 +152,8 @@ def matches(piece: Atom, patterns: list[str], has_other_options: bool) -> bool |
     return None if has_other_options or any(start.startswith(f) or f.startswith(start) for f in fixed) else False
 
 
-_FOLDED = frozenset(
-    "capitalize casefold endswith lower lstrip partition removeprefix removesuffix replace rpartition rsplit "  # noqa: SIM905
+FOLDED = frozenset(
+    "capitalize casefold endswith isalnum isalpha isdigit islower isupper lower lstrip partition removeprefix removesuffix replace rpartition rsplit "  # noqa: SIM905
     "rstrip split splitlines startswith strip title upper".split()
 )
 Sequence = Callable[[list[tuple[Values, bool]], object], Values]
@@ -158,13 +161,13 @@ Sequence = Callable[[list[tuple[Values, bool]], object], Values]
 
 def fold(frame: Frame, method: str, subjects: Values, operands: list[Values], sequence: Sequence, site: Site) -> Values:
     """Apply one of Python's own string methods to the literal parts."""
-    if method not in _FOLDED:
+    if method not in FOLDED:
         raise ValueError(f"fold has no method {method}")
     choices = [
         unique(a for o in values for a in (containers.values_of(frame, (o,), site) if containers.is_record(o) else (o,)))
         for values in operands
     ]
-    is_test = method.endswith("with")
+    is_test = method.endswith("with") or method.startswith("is")
     found: list[Atom] = []
     for index, subject in enumerate(texts(frame, subjects)):
         combinations = list(islice(product(*choices), 17))
@@ -200,6 +203,23 @@ def _fold_one(frame: Frame, method: str, subject: Atom, arguments: list[Atom]) -
     # A hole may hold more separators, and so give more pieces.
     extra = marked.holes(written) + [Unknown()] * (vague or len(result) > 256)
     return [*pieces, (unique(extra), False)]
+
+
+# Running a target's own pattern is safe only if it cannot backtrack much: few repeats, and none of a group.
+_REPEAT = re.compile(r"[*+{]|(?<!\()\?")
+_REPEATED_GROUP = re.compile(r"\)[*+{?]|\|.*\|.*\|.*\|")
+
+
+def regex_replace(frame: Frame, patterns: Values, replacements: Values, subjects: Values) -> Values:
+    """Worked out for short literals, which is how tools get their names from those of classes."""
+    match patterns, replacements:
+        case (str() as pattern,), (str() as replacement,) if len(pattern) + len(replacement) < 100:
+            is_tame = len(_REPEAT.findall(pattern)) <= 3 and not _REPEATED_GROUP.search(pattern)
+            short = [subject for subject in subjects if type(subject) is str and len(subject) <= 64]
+            if is_tame and subjects and len(short) == len(subjects):
+                with suppress(re.error, IndexError), warnings.catch_warnings(action="ignore"):
+                    return unique([re.sub(pattern, replacement, subject) for subject in short])
+    return derive(frame, replacements + subjects)
 
 
 def join_with(frame: Frame, separators: Values, sequences: Values, site: Site) -> Values:

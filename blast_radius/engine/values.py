@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from blast_radius.engine.heap import Func, Obj
 
 MOST_ALTERNATIVES = 64
+MOST_ALIKE_OBJECTS = 6
+_MOST_CALLEES = 160
 _MOST_PARTS = 16
 _LONGEST_TEXT = 4000
 _DEEPEST_MEMORY = 4
@@ -50,6 +52,8 @@ class Unknown(Value, frozen=True):
     origins: frozenset[Origin] = frozenset()
     plain: bool = False
     """Cannot hold a path separator or shell syntax."""
+    lost: bool = False
+    """May be one of the project's own objects, as opposed to data or something of a library's."""
 
 
 Hole = Input | Env | Unknown
@@ -85,6 +89,28 @@ class Super(Value, frozen=True):
     receivers: "Values"
 
 
+class Escapable:
+    __slots__ = ()
+
+    def escape(self) -> bool:
+        """Note that calls to this may go unseen. False if it cannot be let go of."""
+        raise NotImplementedError
+
+
+class Holder(Escapable):
+    """What widening needs to know of an object on the heap."""
+
+    __slots__ = ("classes", "holds_code", "is_static", "kind", "origins")
+    kind: str
+    classes: object
+    holds_code: bool
+    is_static: bool
+    origins: frozenset[Origin]
+
+    def merged(self) -> "Obj":
+        raise NotImplementedError
+
+
 class Missing(Enum):
     ABSENT = "an argument or key that may not be there"
 
@@ -94,6 +120,7 @@ Atom: TypeAlias = Union[str, int, None, Text, Input, Env, Unknown, Api, Bound, S
 Values: TypeAlias = tuple[Atom, ...]
 
 UNKNOWN: Values = (Unknown(),)
+LOST: Values = (Unknown(lost=True),)
 PLAIN: Values = (Unknown(plain=True),)
 NONE: Values = (None,)
 TRUE: Values = (True,)
@@ -107,14 +134,14 @@ MARK = "\U000f0000-\U000fffff"
 DATA_TYPES = frozenset({str, int, Text, Input, Env, Unknown})
 
 
-def unknown(origins: Iterable[Origin], plain: bool = False) -> Unknown:
+def unknown(origins: Iterable[Origin], plain: bool = False, lost: bool = False) -> Unknown:
     found = frozenset(origins)
     # State that every tool writes would otherwise make the work grow with the square of their number.
     if len(found) > _MOST_TOOLS_IN_ORIGINS or ANY_TOOLS_INPUT in found:
         tools = {origin.tool for origin in found if type(origin) is Input}
         if len(tools) > _MOST_TOOLS_IN_ORIGINS or -1 in tools:
             found = frozenset([ANY_TOOLS_INPUT, *(origin for origin in found if type(origin) is not Input)])
-    return Unknown(found, plain)
+    return Unknown(found, plain, lost)
 
 
 @lru_cache(maxsize=4096)
@@ -132,6 +159,13 @@ def data_origins(atoms: Iterable[Atom]) -> set[Origin]:
             found.add(atom)
         elif type(atom) is Text:
             found |= data_origins(atom.parts)
+        elif type(atom) is Api:
+            if atom.route.is_environment:
+                found.add(Env("*"))
+            for key, values in atom.memory:
+                # Its content counts and its settings do not. A stream's text is only the name of its file.
+                if key == "content" or (key == "text" and not atom.route.stream):
+                    found |= data_origins(values)
     return found
 
 
@@ -139,7 +173,11 @@ def blur(atoms: Iterable[Atom]) -> Unknown:
     """One unknown that stands for all of these."""
     atoms = tuple(atoms)
     plain = all(type(atom) is int or (type(atom) is Unknown and atom.plain) for atom in atoms)
-    return unknown(data_origins(atoms), plain)
+    return unknown(data_origins(atoms), plain, any(map(is_lost, atoms)))
+
+
+def is_lost(atom: Atom) -> bool:
+    return type(atom) is Unknown and atom.lost
 
 
 def make_text(parts: Iterable[str | Hole]) -> str | Hole | Text:
@@ -179,23 +217,58 @@ def make_api(route: Route, memory: dict[str, Values]) -> Api:
 
 def unique(atoms: Iterable[Atom]) -> Values:
     values = tuple(dict.fromkeys(atoms))
-    return values if len(values) <= MOST_ALTERNATIVES else narrow_down(values, MOST_ALTERNATIVES)[0]
+    return values if len(values) <= 2 * MOST_ALIKE_OBJECTS else narrow_down(values, MOST_ALTERNATIVES)[0]
 
 
 def join(first: Values, second: Values) -> Values:
     if first is second or not second:
         return first
+    if len(second) == 1 and second[0] in first:
+        return first
     return unique(first + second) if first else second
 
 
 def narrow_down(values: Values, limit: int, level: int = 0) -> tuple[Values, int]:
-    """Widen by as few levels as bring the data within the limit. Objects and functions are never dropped."""
+    """Widen by as few levels as bring the data within the limit. Nothing that can be called is dropped."""
+    values = _thinned(values, MOST_ALIKE_OBJECTS >> min(level, 2))
     if level:
         values = widen(values, level)
-    while level < 3 and sum(type(atom) in DATA_TYPES or type(atom) is Api for atom in values) > limit:
+    while len(values) > limit and level < 3 and sum(type(atom) in DATA_TYPES or type(atom) is Api for atom in values) > limit:
         level += 1
         values = widen(values, level)
     return values, level
+
+
+def _thinned(values: Values, most: int) -> Values:
+    """Beyond the first few of their kind, objects give way to something that stands for them all."""
+    counts: dict[object, int] = {}
+    kept: list[Atom] = []
+    lost: list[Holder] = []
+    for atom in values:
+        if isinstance(atom, Holder) and not atom.is_static:
+            kind = atom.classes or (atom.kind, atom.holds_code)
+            counts[kind] = counts.get(kind, 0) + 1
+            if counts[kind] > most:
+                if atom.holds_code or atom.classes:
+                    kept.append(atom.merged())
+                else:
+                    lost.append(atom)
+                continue
+        kept.append(atom)
+    if lost:
+        kept.append(unknown([origin for holder in lost for origin in holder.origins], lost=True))
+    values = tuple(dict.fromkeys(kept))
+    return values if len(values) <= _MOST_CALLEES else _shed(values)
+
+
+def _shed(values: Values) -> Values:
+    """The last resort. What is let go of here is evaluated later with unknown arguments, so no effect is lost."""
+    kept = list(values[:_MOST_CALLEES])
+    for atom in values[_MOST_CALLEES:]:
+        owner = atom.function if type(atom) is Bound else atom
+        if not (isinstance(owner, Escapable) and owner.escape()):
+            kept.append(atom)
+    return tuple(dict.fromkeys([*kept, *LOST]))
 
 
 _HEAD = re.compile(r"[^/]*//[^/]*/|[^/]*/")
@@ -271,7 +344,7 @@ class Arguments(Value, frozen=True):
 
 
 NO_ARGUMENTS = Arguments()
-UNKNOWN_ARGUMENTS = Arguments(more=UNKNOWN, more_keywords=UNKNOWN)
+UNKNOWN_ARGUMENTS = Arguments(more=LOST, more_keywords=LOST)
 
 
 def part_of(atom: Atom, name: Atom) -> Atom:

@@ -1,6 +1,7 @@
 """Resolves Python imports over a target's list of files, without the live import system."""
 
 import posixpath
+import re
 import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterable
@@ -10,6 +11,7 @@ from blast_radius.ir import Resolution
 from blast_radius.model.tree import CodeFile
 
 _IMPORTABLE = (".py", ".pyw", ".pyc", ".so", ".pyd")
+_VENDORED = re.compile(r"(?:.*/)?_?vendor(?:ed)?/(.+?)(?:/__init__)?\.py")
 
 
 class ModuleIndex:
@@ -20,10 +22,13 @@ class ModuleIndex:
         self._children: dict[str, dict[str, str]] = defaultdict(dict)
         self._folders_with: dict[str, list[str]] = defaultdict(list)
         self._packages: dict[str, str] = {}
+        self._vendored: dict[str, str] = {}
         self._resolved: dict[tuple[str, str], Resolution] = {}
         importable = [file for file in files if file.path.lower().endswith(_IMPORTABLE)]
         for file in sorted(importable, key=lambda file: file.language != "python"):
             self._add(file)
+            if (match := _VENDORED.fullmatch(file.path)) and is_library(match[1].partition("/")[0]):
+                self._vendored[file.path] = match[1].replace("/", ".")
 
     def _add(self, file: CodeFile) -> None:
         folder, filename = posixpath.split(file.path)
@@ -45,8 +50,18 @@ class ModuleIndex:
     def resolve(self, module: str, importer: str) -> Resolution:
         key = (module, posixpath.dirname(importer))
         if key not in self._resolved:
-            self._resolved[key] = self._relative(*key) if module.startswith(".") else self._absolute(*key)
+            found = self._relative(*key) if module.startswith(".") else self._absolute(*key)
+            self._resolved[key] = self.as_vendored(found, importer)
         return self._resolved[key]
+
+    def as_vendored(self, found: Resolution, importer: str) -> Resolution:
+        """A bundled copy of a library is used as that library. Its own code is read all the same."""
+        if len(found.paths) == 1 and self.is_vendored(found.paths[0]) and not self.is_vendored(importer):
+            return Resolution(library=self._vendored[found.paths[0]], also_loads=found.paths)
+        return found
+
+    def is_vendored(self, path: str) -> bool:
+        return path in self._vendored
 
     def _relative(self, module: str, folder: str) -> Resolution:
         name = module.lstrip(".")
@@ -92,7 +107,7 @@ class ModuleIndex:
         return [self._packages[folder]] if folder in self._packages else []
 
     def submodules(self, path: str) -> dict[str, str]:
-        return self._children.get(posixpath.dirname(path), {}) if _is_package(path) else {}
+        return self._children.get(posixpath.dirname(path).strip("/"), {}) if _is_package(path) else {}
 
     def constants(self, path: str) -> dict[str, tuple[str, ...]]:
         folder, filename = posixpath.split(path)

@@ -1,0 +1,174 @@
+"""Decides how much precision each function gets, so that work stays near linear in the size of the source.
+
+A call normally gets an activation of its own. Calls to a function that has cost too much are *pooled*: they
+share one activation per tool. Those to a costly function that only shuffles data are *blurred*: they share
+one for the whole program, which is told nothing about the data. Both lose precision and never an effect.
+"""
+
+from collections import defaultdict
+from collections.abc import Hashable
+from enum import Enum
+
+from blast_radius import ir
+from blast_radius.engine.facts import Registration
+from blast_radius.engine.heap import START_UP, Frame, Func, Obj
+from blast_radius.engine.values import NO_ARGUMENTS, Api, Arguments, Atom, Bound, Env, Text
+
+# All in steps, which are statements and library calls evaluated.
+_BUDGET_BASE = 300_000
+_BUDGET_PER_BYTE = 0.15
+_HARD_BUDGET_FACTOR = 3
+_STEPS_PER_CALL = 4
+_STEPS_PER_RUN = 12_000
+# What one function may spend on one tool, and on all of them.
+_PER_TOOL = 240
+_OVER_ALL_TOOLS = 4000
+# Start-up gets far more for calls about something new, since one decorator may register every tool.
+_AT_START_UP = 600
+_ON_NEW_SUBJECTS = 12_000
+_ON_REGISTERING = 80_000
+_CHEAP_RUN = 40
+# What a function without effects may spend before it is blurred; more if its result looks like a target.
+_BEFORE_BLURRING = 400
+_BEFORE_BLURRING_TARGETS = 5000
+
+
+class Precision(Enum):
+    OWN = 0
+    POOLED = 1
+    BLURRED = 2
+
+
+class _Account:
+    """What is known of one function's activations so far."""
+
+    def __init__(self) -> None:
+        self.spent = self.runs = 0
+        self.spent_for: dict[int, int] = defaultdict(int)
+        self.has_effects = self.registers = self.builds_targets = False
+        self.subjects: set[Hashable] = set()
+
+
+class Economy:
+    def __init__(self, source_bytes: int) -> None:
+        self.budget = _BUDGET_BASE + int(_BUDGET_PER_BYTE * source_bytes)
+        """Past this, precision is given up."""
+        self.hard_budget = self.budget * _HARD_BUDGET_FACTOR
+        """Past this, the scan is incomplete."""
+        self._accounts: dict[ir.Function, _Account] = defaultdict(_Account)
+
+    def charge(self, frame: Frame, steps: int) -> None:
+        """Book a finished run, without the steps of its callees."""
+        frame.has_effects = bool(frame.facts) or any(callee.has_effects for callee in frame.calls)
+        if frame.has_effects and frame.context <= START_UP:
+            own = any(type(fact) is Registration for fact in frame.facts)
+            frame.registers = own or any(callee.registers for callee in frame.calls)
+        if frame.function:
+            account = self._accounts[frame.function.code]
+            account.runs += 1
+            account.spent += steps + _STEPS_PER_CALL
+            account.spent_for[frame.context] += steps + _STEPS_PER_CALL
+            account.has_effects |= frame.has_effects
+            account.registers |= frame.registers
+            account.builds_targets = account.builds_targets or any(map(_looks_like_target, frame.result.values))
+
+    def admit(self, function: Func, arguments: Arguments, context: int, steps: int) -> tuple[Precision, Hashable]:
+        """How to treat a new call, and the subject that sets it apart, if any."""
+        account = self._accounts[function.code]
+        subject = _new_subject(account, function, arguments) if context <= START_UP else None
+        spent = account.spent_for[context]
+        if subject is not None and steps < self.budget:
+            is_cheap = context == START_UP and self.is_cheap(function)
+            if spent < (_ON_REGISTERING if account.registers else _ON_NEW_SUBJECTS if is_cheap else _AT_START_UP):
+                return Precision.OWN, subject
+        if self._blurs(function, arguments, steps):
+            return Precision.BLURRED, None
+        if context <= START_UP:
+            has_room = spent < _AT_START_UP
+        else:
+            has_room = not spent or (spent < _PER_TOOL and account.spent < _OVER_ALL_TOOLS)
+        return (Precision.OWN if has_room and steps < self.budget else Precision.POOLED), subject
+
+    def review(self, frame: Frame, function: Func, steps: int) -> Precision:
+        """How to treat an activation that must run yet again."""
+        account = self._accounts[function.code]
+        is_table_row = frame.context == START_UP and frame.runs <= 4 and self.is_cheap(function)
+        if account.registers or is_table_row:
+            return Precision.OWN
+        if self._blurs(function, frame.arguments or NO_ARGUMENTS, steps):
+            return Precision.BLURRED
+        is_over = account.spent_for[frame.context] > 2 * _AT_START_UP or steps > self.budget
+        return Precision.POOLED if is_over else Precision.OWN
+
+    def _blurs(self, function: Func, arguments: Arguments, steps: int) -> bool:
+        account = self._accounts[function.code]
+        if account.has_effects or account.spent <= _BEFORE_BLURRING:
+            return False
+        if any(type(atom) is Func or type(atom) is Bound for atom in arguments.everything()):
+            return False
+        return not account.builds_targets or steps > self.budget or account.spent > _BEFORE_BLURRING_TARGETS
+
+    def is_cheap(self, function: Func) -> bool:
+        account = self._accounts[function.code]
+        return account.spent <= _CHEAP_RUN * account.runs
+
+    def steps_per_run(self, steps: int) -> int:
+        """After these, a run stops taking its loops pass by pass."""
+        return _STEPS_PER_RUN if steps < self.budget else 0
+
+    def loop_allowance(self, frame: Frame, over_code: bool, hurried: bool) -> int:
+        """The steps that a loop may spend on running its passes one by one. Tables of handlers get most."""
+        account = self._accounts[frame.function.code] if frame.function else None
+        nesting = len(frame.iteration)
+        if frame.context == START_UP and (account is None or account.registers):
+            return _ON_REGISTERING // 2 >> nesting
+        spent = account.spent if account else 0
+        if hurried:
+            return -1
+        if frame.context == START_UP and spent < _ON_NEW_SUBJECTS:
+            return (_ON_NEW_SUBJECTS if over_code else 2 * _AT_START_UP) >> 3 * nesting
+        if over_code and not nesting and frame.runs < 4:
+            return _OVER_ALL_TOOLS if frame.context > START_UP else _PER_TOOL
+        return -1 if frame.runs > 4 or spent > _OVER_ALL_TOOLS // 2 else _PER_TOOL // 2 >> nesting
+
+
+def _looks_like_target(atom: Atom) -> bool:
+    if type(atom) is Obj:
+        first = atom.cells.get(0) if atom.kind == "list" else None
+        return atom.holds_code or bool(first and any(map(_is_word, first.values)))
+    if type(atom) is Api:
+        return atom.route.can_act or bool(atom.memory)
+    return type(atom) in (Env, Func, Bound) or _is_word(atom)
+
+
+def _is_word(atom: Atom) -> bool:
+    """Text that could be a name, a path or a URL."""
+    parts = atom.parts if type(atom) is Text else (atom,)
+    literal = "".join([part for part in parts if type(part) is str])
+    return bool(literal) and "\n" not in literal and not literal[0].isupper()
+
+
+def _new_subject(account: _Account, function: Func, arguments: Arguments) -> Hashable:
+    """Something definite that this code has not been given before. There are only so many in a source."""
+    subject = None
+    given = [*arguments.positional, *(values for _, values in arguments.keywords), (function,)]
+    for atom in [values[0] for values in given if len(values) == 1]:
+        mark, root = _identity(atom)
+        if mark is not None and mark not in account.subjects:
+            account.subjects.add(mark)
+            subject = root if subject is None else subject
+    return subject
+
+
+def _identity(atom: Atom) -> tuple[Hashable, Hashable]:
+    """What tells a value from others that the source can make, and the subject that it belongs to."""
+    if type(atom) is Bound and len(atom.receivers) == 1:
+        mark, root = _identity(atom.receivers[0])
+        return (atom.function.code, mark), (atom.function.code, root)
+    if type(atom) is Func:
+        mark = (atom.code, atom.closure.subject)
+        return mark, mark if atom.closure.subject is None else atom.closure.subject
+    if type(atom) is Obj:
+        _, subject, iteration = atom.mark
+        return atom.mark, atom.mark if subject is None else (subject, iteration) if iteration else subject
+    return (atom, atom) if type(atom) is str or type(atom) is Api else (None, None)
