@@ -77,6 +77,7 @@ class Operate(Node):
     operator: str
     operands: tuple["Expression", ...]
     line: int
+    in_place: bool = False
 
 
 class Record(Node):

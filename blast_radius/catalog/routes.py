@@ -129,7 +129,7 @@ class Route:
         self.on_call = winner.on_call if winner else _NO_ROWS
         self.exact = bool(winner and not winner.vagueness)
         self.on_read = next((n.on_read for n in nodes if n.on_read.listed or n.inert or n is winner), _NO_ROWS)
-        self.is_inert_call = self.package is not None and not self.on_call.listed and not self.default
+        self.is_inert_call = bool(self.package) and not (self.on_call.listed or self.default or self.last == "*")
         self._next: dict[object, Route] = {}
 
     def member(self, name: str) -> "Route":

@@ -10,10 +10,12 @@ FUNCTIONS: dict[str, tuple[int, int]] = {
     "any": (1, 99),
     "append": (2, 2),
     "call": (1, 99),
+    "called": (0, 0),
     "copy": (1, 1),
     "each": (1, 1),
     "enter": (1, 1),
     "env": (1, 1),
+    "expand": (1, 1),
     "extend": (2, 99),
     "fields": (1, 1),
     "filename": (1, 1),
@@ -57,6 +59,7 @@ FUNCTIONS: dict[str, tuple[int, int]] = {
     "update": (1, 99),
     "url": (2, 2),
     "values": (1, 1),
+    "variables": (1, 1),
     "zip": (0, 99),
 }
 

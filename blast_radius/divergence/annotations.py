@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from blast_radius.divergence.breach import TOOL_NAMES, Breach, breach_by_tool, breach_by_use
 from blast_radius.divergence.wording import describe_control
-from blast_radius.model.inventory import Inventory
+from blast_radius.model.inventory import MODEL_CHOSEN, Inventory
 from blast_radius.model.report import Severity
 from blast_radius.model.uses import Use
 
@@ -44,7 +44,8 @@ def _against_read_only(use: Use) -> Severity | None:
 
 def _against_additive(use: Use) -> Severity | None:
     if use.site.action == "delete":
-        if use.chosen:
+        # A file of a fixed name in a chosen folder, such as a lock, is housekeeping.
+        if use.chosen and MODEL_CHOSEN in use.entry.rpartition("/")[2]:
             return "error"
         return None if use.entry.startswith("${tmp}/") else "warning"
     return "warning" if use.key == "shell" and use.controlled else None

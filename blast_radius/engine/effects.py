@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from blast_radius.catalog.schema import ROLES, Default, as_list
-from blast_radius.engine import targets
+from blast_radius.engine import classes, targets
 from blast_radius.engine.facts import Touch
 from blast_radius.engine.flow import survey
-from blast_radius.engine.heap import Frame, Site
-from blast_radius.engine.values import Api, FileContent, Input, Origin, Values, present, unknown
+from blast_radius.engine.heap import Frame, Func, Obj, Site
+from blast_radius.engine.values import Api, Atom, Bound, FileContent, Input, Origin, Unknown, Values, present, unknown
 from blast_radius.model.inventory import UNKNOWN
 from blast_radius.model.sensitivity import is_credential_path
 
@@ -32,16 +32,16 @@ def _touch(invocation: "Invocation", row: Default, name: str, roles: dict[str, V
     capability, _, action = name.partition(".")
     subject = roles.get(ROLES[capability][0], ())
     if capability == "filesystem" and subject:
-        subject = tuple([a for a in subject if not (isinstance(a, int) or (type(a) is Api and a.route.stream))])
+        subject = tuple([atom for atom in subject if _can_be_path(atom)])
         if not subject:
             return False
-    if row.optional and not subject:
+    if row.optional and all(type(atom) is Unknown and atom.assumed for atom in subject):
         return False
     found = targets.Targets(frame, site)
     sends: set[Origin] = set()
     if capability == "network":
         found.add_hosts(subject, action == "listen")
-        sent = subject + (roles["body"] if "body" in roles else tuple(invocation.arguments.everything()))
+        sent = subject + invocation.api.recall("content") + (roles["body"] if "body" in roles else tuple(invocation.arguments.everything()))
         sends = {origin for origin in survey(frame, sent) if type(origin) is not Input}
     elif capability == "subprocess":
         action = found.add_programs(subject, roles.get("args", ()), action)
@@ -58,6 +58,12 @@ def _touch(invocation: "Invocation", row: Default, name: str, roles: dict[str, V
         Touch(capability, action, patterns, detail, row.id, frame.path, site.line, proven, controls, frozenset(sends))
     )
     return True
+
+
+def _can_be_path(atom: Atom) -> bool:
+    if type(atom) is Obj and atom.kind == "instance" and atom.classes:
+        return classes.defines(atom.classes, "__fspath__") or not classes.defines(atom.classes, "write")
+    return not (isinstance(atom, int | Func | Bound) or (type(atom) is Api and atom.route.stream))
 
 
 def report_dynamic(frame: Frame, action: str, names: Values, site: Site, detail: str) -> None:

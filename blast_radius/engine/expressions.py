@@ -138,6 +138,9 @@ def _operate(frame: Frame, node: ir.Operate) -> Values:
     if node.operator == "slice":
         return containers.get_slice(frame, operands[0], operands[1:], node)
     result = operands[0]
+    if node.in_place and any(_overloads(atom, f"__i{node.operator}__") for atom in result):
+        calls.call_method(frame, result, f"__i{node.operator}__", Arguments((operands[1],)), node)
+        return result
     for right in operands[1:]:
         result = _add(frame, result, right, node) if node.operator == "add" else _apply(frame, result, right, node)
     return result

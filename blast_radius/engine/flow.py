@@ -36,6 +36,8 @@ def active_in(frame: Frame, atoms: Iterable[Atom], depth: int = 0) -> list[Atom]
     for atom in atoms:
         if type(atom) is Api or type(atom) is Func or type(atom) is Bound:
             found.append(atom)
+        elif type(atom) is Obj and atom.kind == "class" and atom.classes:
+            found += [base for base in atom.classes.library_bases if base.route.on_call.effects and not atom.classes.fields]
         elif type(atom) is Obj and atom.holds_code and atom.kind in ("list", "mapping") and depth < _DEEPEST_LOOK:
             found += active_in(frame, dict.fromkeys(contents(frame, atom)), depth + 1)
     return found

@@ -205,7 +205,7 @@ def _record(use: _Use) -> Values:
 
 
 def _shared(use: _Use) -> Values:
-    return (use.frame.machine.shared.setdefault(use[0], Obj("list")),)
+    return (use.frame.machine.container(use[0]),)
 
 
 def _keys(use: _Use) -> Values:
@@ -308,10 +308,12 @@ _FUNCTIONS: dict[str, Callable[[_Use], Values]] = {
     "any": lambda use: unique(use.everything()),
     "append": _append,
     "call": lambda use: calls.call(use.frame, present(use[0]), use.arguments(1), use.site),
+    "called": lambda use: UNKNOWN if use.method == "*" else (use.method,),
     "copy": _copy,
     "each": _each,
     "enter": lambda use: members.enter(use.frame, use[0], use.site),
     "env": _env,
+    "expand": lambda use: text.expand_variables(use.frame, use[0]),
     "extend": _extend,
     "fields": _fields,
     "filename": lambda use: paths.filename(use.frame, use[0]),
@@ -355,5 +357,6 @@ _FUNCTIONS: dict[str, Callable[[_Use], Values]] = {
     "update": _update,
     "url": lambda use: paths.join_url(use.frame, use[0], use[1]),
     "values": _values,
+    "variables": lambda use: text.variables_in(use.frame, use[0]),
     "zip": _zip,
 }

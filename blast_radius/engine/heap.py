@@ -62,8 +62,9 @@ class Cell:
                 return False
             seen.update(fresh)
             self.values = old + fresh
-            if self.level or len(self.values) > MOST_ALIKE_OBJECTS:
-                self.values, self.level = narrow_down(self.values, _MOST_IN_A_CELL, self.level)
+            haste = min(self.disturbances // _DISTURBANCES_PER_LEVEL, 3)
+            if self.level or haste or len(self.values) > MOST_ALIKE_OBJECTS:
+                self.values, self.level = narrow_down(self.values, _MOST_IN_A_CELL, self.level, haste)
                 seen.update(self.values)
                 if len(old) == len(self.values) and set(old) == set(self.values):
                     self.values = old
@@ -71,7 +72,6 @@ class Cell:
         if self.readers:
             # One that keeps growing after it was read may be a loop that feeds itself, so it widens sooner.
             self.disturbances += 1
-            self.level = max(self.level, min(self.disturbances // _DISTURBANCES_PER_LEVEL, 3))
             self.wake()
         return True
 

@@ -3,7 +3,7 @@
 from blast_radius.catalog.routes import Route, Rows, Stage
 from blast_radius.engine import calls, classes, effects, members, selecting, text
 from blast_radius.engine.facts import Registration, UnknownCall
-from blast_radius.engine.flow import derive
+from blast_radius.engine.flow import derive, survey
 from blast_radius.engine.heap import Frame, Func, Obj, Site
 from blast_radius.engine.values import (
     LOST,
@@ -19,6 +19,7 @@ from blast_radius.engine.values import (
     make_api,
     present,
     unique,
+    unknown,
 )
 
 _DYNAMIC_MEMBERS = {"__getattribute__", "__getattr__"}
@@ -87,8 +88,12 @@ def data_member(frame: Frame, owner: Atom, name: str, site: Site) -> Values:
     if route.on_read.listed:
         return apply_flows(selecting.Invocation(frame, Api(route), NO_ARGUMENTS, site, (owner,)), route.on_read) or ()
     if route.on_call.listed and type(owner) is Obj and name not in text.FOLDED:
-        return (make_api(route, {"receiver": (owner,)}),)
+        return (data_method(frame, owner, name),)
     return () if type(owner) is Obj else derive(frame, (owner,))
+
+
+def data_method(frame: Frame, owner: Atom, name: str) -> Api:
+    return make_api(frame.machine.data_methods.member(name), {"receiver": (owner,)})
 
 
 def part(frame: Frame, api: Api) -> Values:
@@ -101,10 +106,18 @@ def computed_member(frame: Frame, api: Api, key: Atom, site: Site) -> Values:
     if route.stage is Stage.MODULE and route.package and route.package.computed_members and _is_module(route):
         effects.report_dynamic(frame, "eval", text.concat(frame, [(route.name + ".",), (key,)]), site, "getattr")
         return UNKNOWN
-    pattern = text.pattern_of(key)
-    names = [name for name in route.member_names() if text.may_match(pattern, name) and name[:2] != "__"]
-    acting = [_step(api, name) for name in names if route.member(name).on_call.effects]
-    return (*acting, _step(api, "*"))
+    return read(frame, make_api(route.member("*"), {**dict(api.memory), "computed": (key,)}), site)
+
+
+def _call_computed(frame: Frame, api: Api, arguments: Arguments, site: Site) -> Values:
+    """A call of a member whose name is not known may be a call of any that fits."""
+    owner = api.route.parent
+    assert owner
+    patterns = [text.pattern_of(key) for key in api.recall("computed")]
+    names = [name for name in owner.member_names() if any(text.may_match(pattern, name) for pattern in patterns)]
+    memory = {key: values for key, values in api.memory if key != "computed"}
+    acting = [owner.member(name) for name in names if name[:2] != "__" and owner.member(name).on_call.effects]
+    return unique(a for route in (*acting, api.route) for a in call(frame, make_api(route, memory), arguments, site))
 
 
 def _is_module(route: Route) -> bool:
@@ -158,10 +171,15 @@ def call(frame: Frame, api: Api, arguments: Arguments, site: Site, decorator: bo
         found = calls.call_unknown(frame, (), arguments, site, decorator)
         # Given one of the project's classes, it may well give back an instance.
         return join(found, LOST) if any(type(a) is Obj and a.kind == "class" for a in arguments.at(0)) and not decorator else found
+    if route.last == "*" and api.recall("computed"):
+        return _call_computed(frame, api, arguments, site)
     if not rows.listed:
         return _call_unlisted(frame, api, arguments, site, decorator)
     invocation = selecting.Invocation(frame, api, arguments, site, api.recall("receiver") or None)
     touched = effects.apply(invocation, rows.effects)
+    if rows.types and not touched and not rows.entries:  # What is built from data holds that data.
+        origins = survey(frame, arguments.everything())
+        invocation.content = join(api.recall("content"), (unknown(origins),)) if origins else ()
     typed = _typed(invocation, rows)
     if rows.entries:
         _register(invocation, rows, typed)
@@ -233,7 +251,7 @@ def _typed(invocation: "selecting.Invocation", rows: Rows) -> Values:
                 values = invocation.select(selector)
                 if present(values) or key not in memory:
                     memory[key] = text.texts(invocation.frame, values) if key == "text" and values else values
-            if invocation.content:
+            if invocation.content and "text" not in row.remember:
                 memory["content"] = invocation.content
             also = api.route.result(Stage.OBJECT).nodes if rows is api.route.on_call else api.route.nodes
             found.append(make_api(invocation.frame.machine.catalog.typed(row, node, also), memory))

@@ -64,6 +64,10 @@ class Machine:
     def give_up(self, path: str, kind: BlindSpotKind, message: str) -> None:
         self.problems.setdefault(path, BlindSpot(kind, path, message, path))
 
+    def container(self, name: Hashable) -> Obj:
+        """A list that the whole program shares."""
+        return self.shared.get(name) or self.shared.setdefault(name, Obj("list"))
+
     def own_steps(self) -> int:
         """Grows with the steps of the activation that is running, and not with those of its callees."""
         return self.steps - self._steps_in_callees

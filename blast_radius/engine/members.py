@@ -15,6 +15,7 @@ from blast_radius.engine.values import (
     Bound,
     Input,
     Super,
+    Text,
     Unknown,
     Values,
     data_origins,
@@ -123,7 +124,9 @@ def get_computed(frame: Frame, owners: Values, keys: Values, site: Site) -> Valu
     found: list[Atom] = []
     for key in text.texts(frame, present(keys) or UNKNOWN):
         if type(key) is str and OTHER_NAME not in key:
-            found += get(frame, owners, key, site)
+            literals = tuple([owner for owner in owners if type(owner) in (str, Text) and key in text.FOLDED])
+            found += [library.data_method(frame, owner, key) for owner in literals]
+            found += get(frame, tuple([owner for owner in owners if owner not in literals]), key, site)
             continue
         pattern = text.pattern_of(key)
         for owner in owners:

@@ -2,19 +2,23 @@
 
 from fnmatch import fnmatchcase
 
+from msgspec.structs import replace
+
 from blast_radius.catalog.routes import Stage
 from blast_radius.catalog.schema import Condition, as_list
 from blast_radius.catalog.selectors import Selector, parse_selector
 from blast_radius.engine import containers, functions, members, text
-from blast_radius.engine.heap import Frame, Obj, Site
+from blast_radius.engine.heap import Frame, Func, Obj, Site
 from blast_radius.engine.values import (
     ABSENT,
     NONE,
     Api,
     Arguments,
     Atom,
+    Bound,
     Env,
     Text,
+    Unknown,
     Values,
     join,
     present,
@@ -53,7 +57,7 @@ class Invocation:
             case "position":
                 return arguments.at(selector.index)
             case "keyword":
-                return arguments.named(selector.name)
+                return self._keyword(selector.name)
             case "literal":
                 return (selector.name,)
             case "function":
@@ -76,6 +80,12 @@ class Invocation:
             case _:
                 return self._evaluate(selector.operands[0])
 
+    def _keyword(self, name: str) -> Values:
+        values = self.arguments.named(name)
+        if not self.arguments.more_keywords or any(key == name for key, _ in self.arguments.keywords):
+            return values
+        return tuple([replace(atom, assumed=True) if type(atom) is Unknown else atom for atom in values])
+
     def rest(self, index: int) -> list[Values]:
         return [*self.arguments.positional[index:], *[self.arguments.more] * bool(self.arguments.more)]
 
@@ -84,8 +94,9 @@ class Invocation:
         for option in options[:-1]:
             values = self._evaluate(option)
             given = present(values)
+            # A variable with no default may be unset.
             found = join(found, given)
-            if given and len(given) == len(values) and not any(map(text.may_be_unset, given)):
+            if given and len(given) == len(values) and not all(type(atom) is Env for atom in given):
                 return found
             # `f(None)` passed something, although a later option can add to it.
             if None in values and options[-1].kind in ("position", "keyword"):
@@ -148,6 +159,6 @@ class Invocation:
             return [True]
         if isinstance(atom, int):
             return [atom in options]
-        if containers.is_record(atom) or (type(atom) is Api and atom.route.stream and not atom.recall("text")):
+        if containers.is_record(atom) or type(atom) in (Func, Bound) or (type(atom) is Api and atom.route.stream and not atom.recall("text")):
             return [False]
         return [text.matches(each, patterns, len(patterns) < len(options)) for each in text.texts(self.frame, (atom,))]

@@ -4,7 +4,7 @@ import posixpath
 import re
 from fnmatch import fnmatchcase
 
-from blast_radius.engine import containers, text
+from blast_radius.engine import containers, paths, text
 from blast_radius.engine.flow import survey
 from blast_radius.engine.heap import Frame, Obj, Site
 from blast_radius.engine.values import (
@@ -85,12 +85,23 @@ class Targets:
                 self._add(written if is_variable else " ".join(written.split())[:_LONGEST_NAME])
 
     def add_paths(self, values: Values) -> None:
-        for written in self._written(values):
+        for written in self._written(self._after_moves(values)):
             written = re.sub(r"\*+", lambda _: self._marked.write(Unknown(plain=True)), written.replace("\\", "/"))
             first = self._marked.parts(written)[:1]
             if first in ([Env("HOME")], [Env("USERPROFILE")]) and written[1:2] in ("", "/"):
                 written = "~" + written[1:]
             self._add(self._normalised(written), ANY_NAME)
+
+    def _after_moves(self, values: Values) -> Values:
+        """If the code ever changes its working folder, a relative path may be in any of those."""
+        frame = self._frame
+        moves = containers.values_of(frame, (frame.machine.container(("working folder",)),), self._site)
+        folders = tuple([folder for folder in text.texts(frame, moves) if folder != "."]) if moves else ()
+        if not folders or not values:
+            return values
+        pieces = text.texts(frame, tuple([each for atom in values for each in self._elements(atom)]))
+        relative = tuple([piece for piece in pieces if type(piece.parts[0] if type(piece) is Text else piece) is str])
+        return pieces + paths.join_paths(frame, [folders, relative]) if relative else pieces
 
     def _normalised(self, path: str) -> str:
         kept: list[str] = []
@@ -104,6 +115,8 @@ class Targets:
 
     def add_hosts(self, values: Values, listens: bool) -> None:
         for atom in values:
+            if atom == "" and not listens and len(values) > 1:  # A placeholder for a missing setting.
+                continue
             for written in self._written(self._address(atom)):
                 self._add_host(written, "0.0.0.0" if listens else "localhost")
 

@@ -94,10 +94,6 @@ def texts(frame: Frame, values: Values, site: Site | None = None) -> Values:
     return unique(found)
 
 
-def may_be_unset(atom: Atom) -> bool:
-    return type(atom) is Env
-
-
 def _parts(piece: Atom) -> tuple[str | Hole, ...]:
     return piece.parts if type(piece) is Text else (piece,)  # type: ignore[return-value]
 
@@ -299,3 +295,14 @@ def format_percent(frame: Frame, templates: Values, operand: Values, site: Site)
 def format_dollars(frame: Frame, templates: Values, arguments: Arguments) -> Values:
     filled = _fill(frame, templates, _DOLLARS, lambda field: arguments.named(str(field)))
     return _with_unknown_templates(frame, filled, templates, arguments.everything())
+
+
+def expand_variables(frame: Frame, templates: Values) -> Values:
+    return _fill(frame, templates, _DOLLARS, lambda field: (Env(str(field)),))
+
+
+def variables_in(frame: Frame, templates: Values) -> Values:
+    """The variables that expanding these would read. A template that is not known can name any."""
+    parts = [part for template in texts(frame, templates) for part in _parts(template)]
+    names = [match[1] for part in parts if type(part) is str for match in _DOLLARS.finditer(part) if match[1]]
+    return unique([*names, *(part for part in parts if type(part) is Input or type(part) is Unknown)])

@@ -52,6 +52,8 @@ class Unknown(Value, frozen=True):
     origins: frozenset[Origin] = frozenset()
     plain: bool = False
     """Cannot hold a path separator or shell syntax."""
+    assumed: bool = False
+    """A keyword argument that nothing shows to be passed: unknown `**options` might hold it."""
     lost: bool = False
     """May be one of the project's own objects, as opposed to data or something of a library's."""
 
@@ -141,7 +143,7 @@ def unknown(origins: Iterable[Origin], plain: bool = False, lost: bool = False) 
         tools = {origin.tool for origin in found if type(origin) is Input}
         if len(tools) > _MOST_TOOLS_IN_ORIGINS or -1 in tools:
             found = frozenset([ANY_TOOLS_INPUT, *(origin for origin in found if type(origin) is not Input)])
-    return Unknown(found, plain, lost)
+    return Unknown(found, plain, False, lost)
 
 
 @lru_cache(maxsize=4096)
@@ -228,9 +230,10 @@ def join(first: Values, second: Values) -> Values:
     return unique(first + second) if first else second
 
 
-def narrow_down(values: Values, limit: int, level: int = 0) -> tuple[Values, int]:
+def narrow_down(values: Values, limit: int, level: int = 0, haste: int = 0) -> tuple[Values, int]:
     """Widen by as few levels as bring the data within the limit. Nothing that can be called is dropped."""
-    values = _thinned(values, MOST_ALIKE_OBJECTS >> min(level, 2))
+    values = _thinned(values, MOST_ALIKE_OBJECTS >> min(haste, 2))
+    limit = max(limit >> haste, 4)
     if level:
         values = widen(values, level)
     while len(values) > limit and level < 3 and sum(type(atom) in DATA_TYPES or type(atom) is Api for atom in values) > limit:

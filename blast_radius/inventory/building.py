@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from blast_radius.engine.entries import Entry
 from blast_radius.engine.facts import Registration, Touch, UnknownCall
+from blast_radius.engine.heap import reachable
 from blast_radius.engine.program import Program
 from blast_radius.inventory.attribution import CallGraph, Place, as_targets, place_of
 from blast_radius.model.inventory import BlindSpot, Effect, Finding, Inventory, Phase, Tool
@@ -21,13 +22,14 @@ def build_inventory(program: Program, tree: SourceTree, paths: list[str]) -> Inv
     tools = _tools(entries, graph)
     touches = graph.touches()
 
+    known = {f.function.code for f in reachable([e.root for e in entries if e.root]) if f.function}
     steps = program.machine.steps
     program.read_dead_code()
     if program.machine.steps != steps:
         graph = CallGraph(program.live)
         touches += graph.touches()
         # A tool behind a constant switch is still a tool, but dead code must not rename the others.
-        known, names = {code for entry in entries for code in entry.code}, {entry.name for entry in entries}
+        names = {entry.name for entry in entries}
         late = [e for e in program.entries.found if e.name not in names and known.isdisjoint(e.code)]
         tools = sorted([*tools, *_tools(late, graph)], key=lambda tool: (tool.kind, tool.name))
 

@@ -109,7 +109,7 @@ class _StatementLowering(ExpressionLowering):
 
     def visit_AugAssign(self, node: cst.AugAssign) -> Statements:
         old, value = self.expression(node.target), self.expression(node.value)
-        new = ir.Operate(operator_name(node.operator), (old, value), self.cursor.line())
+        new = ir.Operate(operator_name(node.operator), (old, value), self.cursor.line(), in_place=True)
         place = self.store(old.id) if isinstance(old, ir.Name) else old
         return [ir.Set(place if isinstance(place, ir.Name | ir.Get) else None, new)]
 
