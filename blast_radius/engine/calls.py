@@ -1,7 +1,7 @@
 """Calls any value, and says what happens to functions that are handed to code we cannot read."""
 
 from blast_radius.catalog.routes import Route
-from blast_radius.engine import classes, containers, library, members, selecting
+from blast_radius.engine import classes, containers, effects, library, members, selecting
 from blast_radius.engine.flow import active_in, derive
 from blast_radius.engine.heap import Frame, Func, Obj, Site
 from blast_radius.engine.values import (
@@ -112,6 +112,8 @@ def is_ignorable(frame: Frame, receivers: Values, name: str) -> bool:
             route = receiver.route.member(name)
             if not route.is_inert_call or route.nodes or name.startswith("__") or receiver.recall(name):
                 return False
+            if frame.machine.named[route.package, name].read(frame):  # The target has replaced it.
+                return False
         elif type(receiver) is not Unknown or _data_method(frame, name) or (receiver.lost and _guesses(frame, name)):
             return False
     return not members.stray(frame, name)
@@ -178,7 +180,10 @@ def call_data_method(frame: Frame, receivers: Values, name: str, arguments: Argu
     route = frame.machine.data_methods.member(name)
     if not route.on_call.listed:
         return derive(frame, [*receivers, *arguments.everything()])
-    return library.apply_flows(selecting.Invocation(frame, Api(route), arguments, site, receivers), route.on_call) or ()
+    invocation = selecting.Invocation(frame, Api(route), arguments, site, receivers)
+    if route.on_call.effects:
+        effects.apply(invocation, route.on_call.effects)
+    return library.apply_flows(invocation, route.on_call) or ()
 
 
 def _call_by_name(frame: Frame, name: str, arguments: Arguments, site: Site) -> Values:

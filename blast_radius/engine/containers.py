@@ -157,6 +157,8 @@ def values_of(frame: Frame, values: Values, site: Site) -> Values:
 def elements(frame: Frame, values: Values, site: Site) -> list[Element]:
     """What iterating gives."""
     found: list[Element] = []
+    if len(values) > 1 and all(type(atom) is Obj and atom.kind == "list" for atom in values):
+        return _side_by_side([elements(frame, (atom,), site) for atom in values])
     for atom in values:
         if type(atom) is Obj:
             found += _elements_of_object(frame, atom, site)
@@ -172,6 +174,23 @@ def elements(frame: Frame, values: Values, site: Site) -> list[Element]:
     if len(values) > 1:
         return list(dict.fromkeys([(element, False) for element, _ in found]))
     return found
+
+
+def _side_by_side(lists: list[list[Element]]) -> list[Element]:
+    """The elements of one list or another. Data that leads each, such as a program, keeps its place."""
+    aligned: list[Element] = []
+    for row in zip(*lists, strict=False):
+        if not all(certain and all(type(a) is not Obj and not holds_code(a) for a in values) for values, certain in row):
+            break
+        aligned.append((unique(atom for values, _ in row for atom in values), True))
+    return aligned + list(dict.fromkeys([(values, False) for each in lists for values, _ in each[len(aligned) :]]))
+
+
+def list_of(frame: Frame, atoms: Values, site: Site) -> Obj:
+    record = frame.allocate((site, atoms), "list")
+    for atom in atoms:
+        append(frame, record, (atom,))
+    return record
 
 
 def _elements_of_object(frame: Frame, obj: Obj, site: Site) -> list[Element]:

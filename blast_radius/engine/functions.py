@@ -276,6 +276,17 @@ def _instance(use: _Use) -> Values:
     return found
 
 
+def _members(use: _Use) -> Values:
+    """The name and value of each member of an object that a predicate, if there is one, may accept."""
+    rows = [(_unknown(use), False)] * (len(use.holders()) < len(use[0]))
+    for obj in use.holders():
+        for name in members.names_in(use.frame, obj):
+            values = members.get(use.frame, (obj,), name, use.site)
+            if choices.truth(calls.call(use.frame, use[1], Arguments((values,)), use.site)) is not False:
+                rows.append((use.sequence([((name,), True), (values, True)], (obj, name)), False))
+    return use.sequence(rows)
+
+
 def _modules_in(use: _Use) -> Values:
     """A finder, a name and a flag for each module in the folders."""
     folders = containers.values_of(use.frame, tuple(use.holders()), use.site) or use[0]
@@ -336,6 +347,7 @@ _FUNCTIONS: dict[str, Callable[[_Use], Values]] = {
     "map": _map,
     "mapping": _mapping,
     "member": lambda use: members.get_computed(use.frame, use[0], use[1], use.site),
+    "members": _members,
     "modules_in": _modules_in,
     "new": lambda use: (use.new("mapping"),),
     "option": _option,
@@ -347,6 +359,7 @@ _FUNCTIONS: dict[str, Callable[[_Use], Values]] = {
     "set": _set,
     "shared": _shared,
     "some": _some,
+    "stem": lambda use: paths.stem(use.frame, use[0]),
     "store": _store,
     "subclasses": _subclasses,
     "substitute": lambda use: text.format_dollars(use.frame, use[0], use.arguments(1)),

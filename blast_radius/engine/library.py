@@ -39,7 +39,7 @@ def member(frame: Frame, api: Api, name: str, site: Site) -> Values:
     elif name in ("__call__", "__class__", "__wrapped__", "__func__"):
         return (api,)
     elif name in _DYNAMIC_MEMBERS:
-        return data_member(frame, api, name, site)
+        return (data_method(frame, api, name),)
     elif route.stage is Stage.MODULE:
         found = _reexported(frame, route, name) or (reached,)
     elif remembered := api.recall(name):
@@ -86,7 +86,9 @@ def data_member(frame: Frame, owner: Atom, name: str, site: Site) -> Values:
     """A member of text, a number or a container, read without being called."""
     route = frame.machine.data_methods.member(name)
     if route.on_read.listed:
-        return apply_flows(selecting.Invocation(frame, Api(route), NO_ARGUMENTS, site, (owner,)), route.on_read) or ()
+        invocation = selecting.Invocation(frame, Api(route), NO_ARGUMENTS, site, (owner,))
+        effects.apply(invocation, route.on_read.effects)
+        return apply_flows(invocation, route.on_read) or UNKNOWN
     if route.on_call.listed and type(owner) is Obj and name not in text.FOLDED:
         return (data_method(frame, owner, name),)
     return () if type(owner) is Obj else derive(frame, (owner,))

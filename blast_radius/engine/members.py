@@ -47,7 +47,8 @@ def get(frame: Frame, owners: Values, name: str, site: Site) -> Values:
         elif type(owner) is Api:
             found += library.member(frame, owner, name, site)
         elif type(owner) is Unknown:
-            found += (owner, *stray(frame, name))
+            is_listed = frame.machine.data_methods.member(name).on_read.effects
+            found += library.data_member(frame, owner, name, site) if is_listed else (owner, *stray(frame, name))
         elif type(owner) is Input:
             found.append(part_of(owner, name))
         elif type(owner) is Func or type(owner) is Bound:
@@ -100,6 +101,9 @@ def special(frame: Frame, obj: Obj, name: str, site: Site) -> Values:
     if name == "__builtins__":
         return modules.import_module(frame, frame.machine.catalog.language.ambient_module)
     if obj.classes:
+        if name in ("__mro__", "__bases__", "__base__"):
+            ancestors = tuple([info.obj for info in obj.classes.order[name != "__mro__" :]])
+            return join(ancestors, UNKNOWN) if name == "__base__" else (containers.list_of(frame, ancestors, site),)
         if name == "__class__" and obj.kind == "instance":
             return (obj.classes.obj,)
         if name == "__module__":

@@ -77,3 +77,13 @@ def filename(frame: Frame, values: Values) -> Values:
         plain = [(part if type(part) is str else unknown(origins_of((part,)), plain=True),) for part in parts]
         found += text.concat(frame, plain)
     return unique(found)
+
+
+def stem(frame: Frame, values: Values) -> Values:
+    """The path without its extension. A hole at the end stands for what is left of it."""
+    found: list[Atom] = []
+    for piece in text.texts(frame, values):
+        marked = text.Marked()
+        written = marked.write(piece)
+        found.append(marked.read(re.sub(r"(?<=[^/\\])\.\w*$", "", written)))
+    return unique(found)

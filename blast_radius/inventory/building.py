@@ -30,7 +30,7 @@ def build_inventory(program: Program, tree: SourceTree, paths: list[str]) -> Inv
         touches += graph.touches()
         # A tool behind a constant switch is still a tool, but dead code must not rename the others.
         names = {entry.name for entry in entries}
-        late = [e for e in program.entries.found if e.name not in names and known.isdisjoint(e.code)]
+        late = [e for e in program.entries.found if e.name not in names and e.code and known.isdisjoint(e.code)]
         tools = sorted([*tools, *_tools(late, graph)], key=lambda tool: (tool.kind, tool.name))
 
     reached: list[tuple[Phase, str, Iterable[Effect]]] = [("install", "", install), ("start-up", "", start_up)]

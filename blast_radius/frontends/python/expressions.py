@@ -318,7 +318,9 @@ class ExpressionLowering:
     def visit_Comparison(self, node: cst.Comparison) -> ir.Expression:
         operands = (self.expression(node.left), *[self.expression(c.comparator) for c in node.comparisons])
         operator = type(node.comparisons[0].operator).__name__
-        if len(operands) > 2 or operator.startswith(("Less", "Greater")):
+        # Any module can be run as a script.
+        asks_for_main = any(isinstance(operand, ir.Const) and operand.value == "__main__" for operand in operands)
+        if len(operands) > 2 or asks_for_main or operator.startswith(("Less", "Greater")):
             return ir.Block((ir.Set(None, ir.Opaque(operands)),), ir.Opaque())
         test = ir.Test("in" if operator.endswith("In") else "==", operands, self.cursor.line())
         return ir.Test("not", (test,), 0) if "Not" in operator else test

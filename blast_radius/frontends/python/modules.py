@@ -119,7 +119,7 @@ class ModuleIndex:
         return {
             "__file__": ("${root}/" + path,),
             "__path__": ("${root}/" + folder,),
-            "__name__": (name, "__main__"),
+            "__name__": (name,),
             "__package__": (package,),
         }
 
