@@ -162,6 +162,16 @@ class Route:
             return True
         return bool(self.package.effects) and any(node.children or node.wildcards for node in self.nodes)
 
+    @cached_property
+    def acts_when_called(self) -> bool:
+        """By a row of its own. A wildcard cannot tell a method from a plain member."""
+        is_callable_object = self.stage is Stage.OBJECT and self.parent is None
+        return self.exact and bool(self.on_call.effects or (self.on_call.flows and is_callable_object))
+
+    @cached_property
+    def acts_if_handed_over(self) -> bool:
+        return self.acts_when_called or self.is_environment
+
     def member_names(self) -> list[str]:
         """The members that have rows of their own."""
         return sorted({name for node in self.nodes for name in node.children} - {"()"})

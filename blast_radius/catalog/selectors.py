@@ -38,6 +38,7 @@ FUNCTIONS: dict[str, tuple[int, int]] = {
     "map": (2, 3),
     "mapping": (0, 99),
     "member": (2, 2),
+    "none": (0, 0),
     "option": (1, 99),
     "members": (2, 2),
     "modules_in": (1, 2),

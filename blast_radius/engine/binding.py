@@ -9,7 +9,6 @@ from blast_radius.engine.values import (
     ABSENT,
     LOST,
     NO_ARGUMENTS,
-    UNKNOWN,
     Api,
     Arguments,
     Atom,

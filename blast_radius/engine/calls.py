@@ -92,17 +92,22 @@ def call_unknown(frame: Frame, sources: Values, arguments: Arguments, site: Site
 def hand_over(frame: Frame, arguments: Arguments, site: Site, sources: Values = ()) -> Values:
     """Assume that functions among the arguments get called. Returns data derived from everything."""
     passed = arguments.everything()
-    data = derive(frame, [*passed, *sources])
-    for atom in dict.fromkeys(active_in(frame, passed)):
+    let_act(frame, passed, site, sources)
+    return derive(frame, [*passed, *sources])
+
+
+def let_act(frame: Frame, passed: list[Atom], site: Site, sources: Values = ()) -> None:
+    active = active_in(frame, passed)
+    data = derive(frame, [*passed, *sources]) if active else ()
+    for atom in dict.fromkeys(active):
         if type(atom) is not Api:
             call(frame, (atom,), Arguments(more=data, more_keywords=UNKNOWN), site)
-        elif library.acts_when_called(atom):
+        elif atom.route.acts_when_called:
             if (atom, data, site) not in frame.handed_over:  # A partial can hold others, and in the end itself.
                 frame.handed_over.add((atom, data, site))
                 call(frame, (atom,), Arguments(more=data), site)
         elif atom.route.is_environment:
             library.call_listed(frame, atom, "__iter__", NO_ARGUMENTS, site)
-    return data
 
 
 def is_ignorable(frame: Frame, receivers: Values, name: str) -> bool:

@@ -6,7 +6,7 @@ from blast_radius import ir
 from blast_radius.engine import classes, containers, expressions, library, members
 from blast_radius.engine.facts import Compared
 from blast_radius.engine.heap import Frame, Func, Obj, Site
-from blast_radius.engine.values import FALSE, MAYBE, OTHER_NAME, TRUE, Api, Arguments, Atom, Bound, Env, Text, Values, unique
+from blast_radius.engine.values import FALSE, MAYBE, OTHER_NAME, TRUE, Api, Arguments, Atom, Bound, Env, Text, Values, is_stand_in, unique
 
 _FEWEST_INDEXED_ARMS = 16
 _OF_FUNCTIONS = ("__annotations__", "__code__", "__dict__", "__module__", "__self__", "__signature__")
@@ -130,12 +130,12 @@ def _is_constant(atom: Atom) -> bool:
 def _equal(first: Atom, second: Atom) -> bool | None:
     if _is_constant(first):
         if _is_constant(second):
-            return first == second
+            return None if type(first) is type(second) and (is_stand_in(first) or is_stand_in(second)) else first == second
         first, second = second, first
     if type(first) is Obj and type(second) is Obj and first.kind == second.kind == "class":
         return first is second
     if second is None:
-        return False if type(first) in (Obj, Func, Bound, Env, Text) else None
+        return False if type(first) in (Obj, Func, Bound, Text) else None
     if type(first) is Text and type(second) is str and type(start := first.parts[0]) is str:
         return None if second.startswith(start) else False
     return None
@@ -153,7 +153,7 @@ def _contains(frame: Frame, holder: Atom, wanted: Values, site: Site) -> bool | 
         return None
     name = wanted[0]
     if type(holder) is str:
-        return name in holder
+        return None if is_stand_in(holder) or is_stand_in(name) else name in holder
     if type(holder) is not Obj or holder.kind not in ("list", "mapping"):
         return None
     if type(holder.owner) is Obj and holder.owner.kind == "class":

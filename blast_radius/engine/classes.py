@@ -256,6 +256,10 @@ def initialise_base(frame: Frame, receivers: Values, base: Api, arguments: Argum
     for receiver in receivers:
         if type(receiver) is Obj and receiver.kind == "instance":
             built = library.call(frame, _owned(base, (receiver,)), arguments, site)
+            for record in built if base.route.member("__container__").on_read.listed else ():
+                if type(record) is Obj:
+                    add_all = containers.update if record.kind == "mapping" else containers.extend
+                    add_all(frame, receiver, (record,), site)
             frame.machine.named["view", receiver].add(tuple([atom for atom in built if type(atom) is Api]))
 
 

@@ -2,7 +2,7 @@
 
 from blast_radius.engine import choices, classes, library, members, text
 from blast_radius.engine.flow import contents, derive
-from blast_radius.engine.heap import START_UP, Cell, Frame, Func, Obj, Site
+from blast_radius.engine.heap import START_UP, Frame, Func, Obj, Site
 from blast_radius.engine.values import (
     ABSENT,
     DATA_TYPES,
@@ -29,7 +29,10 @@ Element = tuple[Values, bool]
 """The alternatives for one element, and whether it is surely there, once, in this place."""
 
 _MOST_SLOTS = 4096
-_MOST_VAGUE_SLOTS = 12
+_MOST_DATA_SLOTS = 12
+_WIDEST_SLOT = 12
+# In a list, the key of the cell that pools the elements for which there is no slot.
+_TAIL = "tail"
 _LONGEST_SPELT_NAME = 64
 _MOST_DATA_PAIRS = 20
 
@@ -45,6 +48,7 @@ def _is_exact_key(key: Atom) -> bool:
 
 
 def append(frame: Frame, record: Obj, values: Values, certain: bool = True) -> None:
+    frame.stores |= record.made_by is not frame and record.made_by not in frame.calls
     certain = certain and record.guard is frame.guard
     if certain and record.cursor >= 0:
         record.write(record.cursor, values).certain = True
@@ -55,18 +59,23 @@ def append(frame: Frame, record: Obj, values: Values, certain: bool = True) -> N
     record.cursor = -1
     if values in record.slots:
         return
-    crowded = len(record.slots) >= _MOST_VAGUE_SLOTS
-    if not crowded or (len(record.slots) < _MOST_SLOTS and any(_is_table_row(frame, atom) for atom in values)):
+    if len(record.slots) < _MOST_DATA_SLOTS:
+        has_room = len(values) <= _WIDEST_SLOT
+    else:
+        most = _MOST_SLOTS if frame.context == START_UP else _MOST_SLOTS >> 5
+        has_room = len(values) <= 2 and len(record.slots) < most and any(_is_table_row(frame, a) for a in values)
+    if has_room:
         record.slots[values] = certain
         record.absorb(values)
         record.shape.wake()
         if record.merged_into:
             record.merged_into.write_loose((), values)
     else:
-        record.write_loose((), values)
+        record.write(_TAIL, values)
 
 
 def store(frame: Frame, record: Obj, keys: Values, values: Values) -> None:
+    frame.stores |= record.made_by is not frame and record.made_by not in frame.calls
     certain = record.guard is frame.guard and len(keys) == 1
     if ABSENT in values:
         certain, values = False, tuple([atom for atom in values if atom is not ABSENT])
@@ -167,13 +176,18 @@ def elements(frame: Frame, values: Values, site: Site) -> list[Element]:
             found.append((library.part(frame, atom) if listed is None else listed, False))
         elif type(atom) is Input or type(atom) is Unknown or type(atom) is Env:
             found.append(((atom,), False))
-        elif type(atom) is str and len(atom) <= _LONGEST_SPELT_NAME and frame.context == START_UP:
+        elif type(atom) is str and len(values) == 1 and _is_spelt_out(frame, atom):
             found += [((letter,), True) for letter in atom]
         elif type(atom) is str or type(atom) is Text:
             found.append((derive(frame, (atom,)), False))
     if len(values) > 1:
         return list(dict.fromkeys([(element, False) for element, _ in found]))
     return found
+
+
+def _is_spelt_out(frame: Frame, name: str) -> bool:
+    """Tools can be named by going through the letters of a class's name."""
+    return frame.context == START_UP and name.isidentifier() and len(name) <= _LONGEST_SPELT_NAME
 
 
 def _side_by_side(lists: list[list[Element]]) -> list[Element]:
@@ -207,8 +221,10 @@ def _elements_of_object(frame: Frame, obj: Obj, site: Site) -> list[Element]:
         records = tuple([atom for atom in iterators if is_record(atom)])
         return elements(frame, records, site) if records else [(unique(contents(frame, obj)) or UNKNOWN, False)]
     obj.shape.read(frame)
-    found = [(cell.read(frame), cell.certain) for cell in obj.cells.values() if cell.values or cell.certain]
-    found += obj.slots.items()
+    cells = [cell for key, cell in obj.cells.items() if key != _TAIL and (cell.values or cell.certain)]
+    found = [*((cell.read(frame), cell.certain) for cell in cells), *obj.slots.items()]
+    if _TAIL in obj.cells and (tail := obj.cells[_TAIL].read(frame)):
+        found.append((tail, False))
     if obj.loose:
         found.insert(0, (obj.loose.read(frame), False))
     return found
@@ -266,8 +282,8 @@ def leading(frame: Frame, record: Obj) -> Values:
     for values, certain in record.slots.items():
         found = join(found, values)
         if certain:
-            break
-    return found
+            return found
+    return join(found, record.cells[_TAIL].read(frame)) if _TAIL in record.cells else found
 
 
 def _lookup(frame: Frame, record: Obj, key: Atom, site: Site) -> Values:
@@ -282,12 +298,12 @@ def _lookup(frame: Frame, record: Obj, key: Atom, site: Site) -> Values:
         found = leading(frame, record)
     else:
         record.shape.read(frame)
-        if record.kind == "list" and type(key) is int and key < 0 and not record.slots:
+        if record.kind == "list" and type(key) is int and key < 0 and not record.slots and _TAIL not in record.cells:
             key += sum(cell.certain for cell in record.cells.values())
-        cell = record.cells.get(key)
+        cell = record.cells.get(key) if key != _TAIL or record.kind != "list" else None
         found = cell.read(frame) if cell else ()
         if record.kind == "list" and not found:
-            found = unique(contents(frame, record)) if record.slots else ()
+            found = unique(contents(frame, record)) if record.slots or _TAIL in record.cells else ()
         if record.loose:
             found = join(found, record.loose.read(frame))
         if type(key) is str and OTHER_NAME in key:

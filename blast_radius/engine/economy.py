@@ -28,8 +28,8 @@ _AT_START_UP = 600
 _ON_NEW_SUBJECTS = 12_000
 _ON_REGISTERING = 80_000
 _CHEAP_RUN = 40
-# What a function without effects may spend before it is blurred; more if its result looks like a target.
-_BEFORE_BLURRING = 400
+# What a function without effects may spend before it is blurred; more if it returns or stores what may be a target.
+_BEFORE_BLURRING = 120
 _BEFORE_BLURRING_TARGETS = 5000
 
 
@@ -70,7 +70,8 @@ class Economy:
             account.spent_for[frame.context] += steps + _STEPS_PER_CALL
             account.has_effects |= frame.has_effects
             account.registers |= frame.registers
-            account.builds_targets = account.builds_targets or any(map(_looks_like_target, frame.result.values))
+            if not account.builds_targets:
+                account.builds_targets = frame.stores or any(map(_looks_like_target, frame.result.values))
 
     def admit(self, function: Func, arguments: Arguments, context: int, steps: int) -> tuple[Precision, Hashable]:
         """How to treat a new call, and the subject that sets it apart, if any."""
@@ -108,6 +109,14 @@ class Economy:
             return False
         return not account.builds_targets or steps > self.budget or account.spent > _BEFORE_BLURRING_TARGETS
 
+    def builds_targets(self, function: Func) -> bool:
+        return self._accounts[function.code].builds_targets
+
+    def is_costly(self, frame: Frame) -> bool:
+        """Whether its variables should hold fewer alternatives."""
+        account = self._accounts[frame.function.code] if frame.function else None
+        return account is not None and not account.registers and account.spent > _AT_START_UP
+
     def is_cheap(self, function: Func) -> bool:
         account = self._accounts[function.code]
         return account.spent <= _CHEAP_RUN * account.runs
@@ -135,10 +144,16 @@ class Economy:
 def _looks_like_target(atom: Atom) -> bool:
     if type(atom) is Obj:
         first = atom.cells.get(0) if atom.kind == "list" else None
-        return atom.holds_code or bool(first and any(map(_is_word, first.values)))
+        held = (each for cell in atom.cells.values() for each in cell.values)
+        return atom.holds_code or bool(first and any(map(_is_word, first.values))) or any(map(_is_address, held))
     if type(atom) is Api:
         return atom.route.can_act or bool(atom.memory)
     return type(atom) in (Env, Func, Bound) or _is_word(atom)
+
+
+def _is_address(atom: Atom) -> bool:
+    start = atom.parts[0] if type(atom) is Text else atom
+    return type(start) is Env or (type(start) is str and ("/" in start[:12] or start.count(".") > 1))
 
 
 def _is_word(atom: Atom) -> bool:

@@ -21,10 +21,19 @@ def apply(invocation: "Invocation", rows: Sequence[Default], proven: bool = True
     touched = False
     for row in rows:
         if invocation.holds(row.when):
-            roles = {role: present(invocation.select(selector)) for role, selector in row.roles.items()}
+            roles = {role: _role(invocation, row, selector) for role, selector in row.roles.items()}
             for name in as_list(row.capability):
                 touched |= _touch(invocation, row, name, roles, proven)
     return touched
+
+
+def _role(invocation: "Invocation", row: Default, selector: str) -> Values:
+    """Where a condition tests the very value that is the target, only what passes it is one."""
+    values = present(invocation.select(selector))
+    for condition in as_list(row.when) if len(values) > 1 else ():
+        if condition.value.startswith(selector) or selector.startswith(condition.value + "|"):
+            values = tuple([atom for atom in values if invocation.meets(atom, condition)]) or values
+    return values
 
 
 def _touch(invocation: "Invocation", row: Default, name: str, roles: dict[str, Values], proven: bool) -> bool:
@@ -62,7 +71,7 @@ def _touch(invocation: "Invocation", row: Default, name: str, roles: dict[str, V
 
 def _can_be_path(atom: Atom) -> bool:
     if type(atom) is Obj and atom.kind == "instance" and atom.classes:
-        return classes.defines(atom.classes, "__fspath__") or not classes.defines(atom.classes, "write")
+        return classes.defines(atom.classes, "__fspath__") or not any(classes.defines(atom.classes, name) for name in ("read", "write"))
     return not (isinstance(atom, int | Func | Bound) or (type(atom) is Api and atom.route.stream))
 
 

@@ -53,6 +53,12 @@ def _names(values: Values) -> list[str]:
     return list(dict.fromkeys("".join([p if type(p) is str else "*" for p in each]) for each in parts))
 
 
+def _plainest(names: list[str]) -> list[str]:
+    """With an optional prefix or suffix from a setting, one tool has several names. Keep the default one."""
+    exact = {name for name in names if "*" not in name}
+    return [name for name in names if name.strip("*_-.") == name or name.strip("*_-.") not in exact]
+
+
 class Entries:
     def __init__(self, machine: Machine) -> None:
         self._machine = machine
@@ -172,7 +178,7 @@ class Entries:
             root = self._start((kind, handler), path or registration.path, True, run)
             names = role("name")
             may_default = not names or None in registration.role("name")
-            for name in _names(text.texts(self._observer, names + own_name * may_default)):
+            for name in _plainest(_names(text.texts(self._observer, names + own_name * may_default))):
                 code = tuple([function.code for function in functions])
                 prefix = _names(registration.role("prefix"))
                 name = _with_prefix(kind, prefix[0], name) if prefix else name
@@ -224,7 +230,11 @@ class Entries:
                 entries.setdefault(fact.name, Entry("tool", fact.name, fact.path, fact.line, listed=not is_complete))
             if len(entries) > len(listing):  # The names that the list hid from us are, it seems, these.
                 entries.pop("*", None)
-            for name, entry in (entries or {"*": Entry("tool", "*", dispatch.path, dispatch.line)}).items():
+            # One that tells no names apart, on a server that has tools of its own, only wraps those.
+            servers = set(dispatch.role("server"))
+            if not entries and not any(r.kind == "tool" and r.role("handler") and servers & set(r.role("server")) for r in registrations):
+                entries["*"] = Entry("tool", "*", dispatch.path, dispatch.line)
+            for name, entry in entries.items():
                 start = name.partition("*")[0]
                 value = (name,) if start == name else text.concat(self._observer, [(start,), UNKNOWN])
                 code = tuple([function.code for function in members.unwrapped(self._observer, (handler,))])

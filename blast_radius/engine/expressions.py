@@ -44,10 +44,19 @@ def _name(frame: Frame, node: ir.Name) -> Values:
         return values
     if not node.shared:
         return ()
-    scope = owner_of(frame, node).own_scope()
-    values = (node.tracked and frame.locals.get(node.id)) or scope.cell(node.id).read(frame)
+    owner = frame
+    for _ in range(node.depth):
+        owner = owner.closure  # type: ignore[assignment]
+    scope = owner.scope or owner.own_scope()
+    cell = scope.cells.get(node.id) or scope.cell(node.id)
+    values = frame.locals.get(node.id) if node.tracked else None
+    if not values:
+        cell.readers[frame] = None
+        values = cell.values
     if (values and not node.ambient) or scope.kind == "scope":
         return values
+    if not values and not scope.source and scope.kind == "module" and node.id in frame.machine.builtins:
+        return frame.machine.builtins[node.id]
     return join(values, modules.ambient(frame, node.id, bool(values)))
 
 
@@ -83,10 +92,13 @@ def _skim(frame: Frame, node: ir.Call) -> Values:
     """A call, such as one that logs, whose text nobody reads: look for effects but build nothing."""
     atoms: list[Atom] = []
     for argument in (*node.positional, *[value for _, value in node.keywords]):
-        for part in argument.parts if type(argument) is ir.Concat else (argument,):
-            if type(part) is not ir.Const:
-                atoms += evaluate(frame, part)
-    calls.hand_over(frame, Arguments((tuple(atoms),)), node)
+        if type(argument) is ir.Concat:
+            shown = [atom for part in argument.parts if type(part) is not ir.Const for atom in evaluate(frame, part)]
+            atoms += [atom for atom in shown if type(atom) is Api and atom.route.is_environment]
+        elif type(argument) is not ir.Const:
+            atoms += evaluate(frame, argument)
+    if atoms:
+        calls.let_act(frame, atoms, node)
     return ()
 
 

@@ -5,8 +5,6 @@ from collections.abc import Iterable
 from blast_radius.engine.heap import Frame, Func, Obj
 from blast_radius.engine.values import UNKNOWN, Api, Atom, Bound, Origin, Values, data_origins, unknown
 
-_DEEPEST_LOOK = 2
-
 
 def contents(frame: Frame, obj: Obj) -> list[Atom]:
     """Everything that a container holds, under any key."""
@@ -30,16 +28,17 @@ def survey(frame: Frame, atoms: Iterable[Atom]) -> set[Origin]:
     return found
 
 
-def active_in(frame: Frame, atoms: Iterable[Atom], depth: int = 0) -> list[Atom]:
+def active_in(frame: Frame, atoms: Iterable[Atom]) -> list[Atom]:
     """The functions and library values among these, or in lists and mappings among them."""
     found: list[Atom] = []
     for atom in atoms:
-        if type(atom) is Api or type(atom) is Func or type(atom) is Bound:
+        if type(atom) is Func or type(atom) is Bound or (type(atom) is Api and atom.route.acts_if_handed_over):
             found.append(atom)
-        elif type(atom) is Obj and atom.kind == "class" and atom.classes:
-            found += [base for base in atom.classes.library_bases if base.route.on_call.effects and not atom.classes.fields]
-        elif type(atom) is Obj and atom.holds_code and atom.kind in ("list", "mapping") and depth < _DEEPEST_LOOK:
-            found += active_in(frame, dict.fromkeys(contents(frame, atom)), depth + 1)
+        elif type(atom) is Obj and atom.kind == "class" and atom.classes and not atom.classes.fields:
+            found += [base for base in atom.classes.library_bases if base.route.on_call.effects]
+        elif type(atom) is Obj and (atom.kind == "list" or atom.kind == "mapping"):
+            atom.summary.readers[frame] = None
+            found += atom.summary.values
     return found
 
 

@@ -1,10 +1,11 @@
 """The closed list of functions that selectors can call. `docs/writing-rules.md` describes each."""
 
 from collections.abc import Callable
+from itertools import count
 from typing import TYPE_CHECKING
 
 from blast_radius.catalog.selectors import Selector
-from blast_radius.engine import binding, calls, choices, containers, members, modules, paths, text
+from blast_radius.engine import binding, calls, choices, containers, members, modules, paths, selecting, text
 from blast_radius.engine.flow import derive, survey
 from blast_radius.engine.heap import Frame, Obj, ObjKind, Site
 from blast_radius.engine.values import (
@@ -18,6 +19,7 @@ from blast_radius.engine.values import (
     Atom,
     Env,
     Super,
+    Unknown,
     Values,
     blur,
     join,
@@ -29,43 +31,51 @@ from blast_radius.engine.values import (
 if TYPE_CHECKING:
     from blast_radius.engine.selecting import Invocation
 
+_VARIADIC = frozenset({"rest", "keywords", "named", "spread", "spread_keywords"})
+_NUMBERS = count()
+
 
 class _Use:
     """One use of a function in a selector, with its operands evaluated."""
 
-    def __init__(self, invocation: "Invocation", selector: Selector) -> None:
+    __slots__ = ("frame", "keywords", "more", "more_keywords", "operands", "route", "selector", "site")
+
+    def __init__(self, invocation: "Invocation", selector: int, operands: list[Values]) -> None:
         self.frame: Frame = invocation.frame
         self.site: Site = invocation.site
-        self.detail = invocation.api.route.name
-        self.method = invocation.api.route.last
-        self._key = (invocation.site, invocation.api.route, selector)
-        self.operands: list[Values] = []
+        self.route = invocation.api.route
+        self.selector = selector
+        self.operands = operands
         self.more: Values = ()
         self.keywords: dict[str, Values] = {}
         self.more_keywords: Values = ()
-        for operand in selector.operands:
-            self._add(invocation, operand)
 
-    def _add(self, invocation: "Invocation", operand: Selector) -> None:
+    def add(self, invocation: "Invocation", operand: Selector, compiled: "selecting.Compiled") -> None:
         passed = invocation.arguments
         if operand.kind == "keywords":
             self.keywords.update(passed.keywords)
             self.more_keywords = join(self.more_keywords, passed.more_keywords)
-        elif operand.kind == "named":
-            self.keywords[operand.name] = invocation.evaluate(operand) or (ABSENT,)
-        elif operand.kind == "spread_keywords":
-            rest = containers.spread_keywords(self.frame, invocation.evaluate(operand), self.keywords, self.site)
-            self.more_keywords = join(self.more_keywords, rest)
-        elif operand.kind == "spread":
-            self.more = containers.spread(self.frame, invocation.evaluate(operand), self.operands, self.more, self.site)
+        elif operand.kind == "rest":
+            for values in passed.positional[operand.index :]:
+                self._append(values)
+            self.more = join(self.more, passed.more)
         else:
-            is_rest = operand.kind == "rest"
-            for values in passed.positional[operand.index :] if is_rest else [invocation.evaluate(operand)]:
-                if self.more:
-                    self.more = join(self.more, values)
-                else:
-                    self.operands.append(values)
-            self.more = join(self.more, passed.more) if is_rest else self.more
+            values = selecting.given(compiled(invocation))
+            if operand.kind == "named":
+                self.keywords[operand.name] = values or (ABSENT,)
+            elif operand.kind == "spread_keywords":
+                rest = containers.spread_keywords(self.frame, values, self.keywords, self.site)
+                self.more_keywords = join(self.more_keywords, rest)
+            elif operand.kind == "spread":
+                self.more = containers.spread(self.frame, values, self.operands, self.more, self.site)
+            else:
+                self._append(values)
+
+    def _append(self, values: Values) -> None:
+        if self.more:
+            self.more = join(self.more, values)
+        else:
+            self.operands.append(values)
 
     def __getitem__(self, index: int) -> Values:
         return self.operands[index] if index < len(self.operands) else self.more
@@ -81,7 +91,7 @@ class _Use:
         return Arguments(tuple(self.operands[start:]), tuple(self.keywords.items()), self.more, self.more_keywords)
 
     def new(self, kind: ObjKind, tag: object = None) -> Obj:
-        return self.frame.allocate((self._key, tag), kind)
+        return self.frame.allocate((self.site, self.route, self.selector, tag), kind)
 
     def sequence(self, elements: list[tuple[Values, bool]], tag: object = None) -> Values:
         record = self.new("list", tag)
@@ -93,8 +103,22 @@ class _Use:
         return [atom for atom in self[0] if type(atom) is Obj]
 
 
-def apply(invocation: "Invocation", selector: Selector) -> Values:
-    return _FUNCTIONS[selector.name](_Use(invocation, selector))
+def compile_call(selector: Selector) -> "selecting.Compiled":
+    function, number = _FUNCTIONS[selector.name], next(_NUMBERS)
+    operands = [selecting.compile_selector(operand) for operand in selector.operands]
+
+    def simple(invocation: "Invocation") -> Values:
+        return function(_Use(invocation, number, [selecting.given(operand(invocation)) for operand in operands]))
+
+    def general(invocation: "Invocation") -> Values:
+        use = _Use(invocation, number, [])
+        for operand, compiled in zip(selector.operands, operands, strict=True):
+            use.add(invocation, operand, compiled)
+        return function(use)
+
+    if selector == Selector("function", "generated"):
+        return lambda _: PLAIN
+    return simple if _VARIADIC.isdisjoint(operand.kind for operand in selector.operands) else general
 
 
 def _env(use: _Use) -> Values:
@@ -147,6 +171,8 @@ def _map(use: _Use) -> Values:
 def _lookup(use: _Use) -> Values:
     """An item, or the default where it may be missing."""
     owners, keys = use[0], use[1]
+    if len(owners) == 1 and type(owners[0]) is Unknown:
+        return join(owners, use[2] or NONE)
     found = containers.get_item(use.frame, owners, keys, use.site)
     cells = [owner.cells.get(key) if type(owner) is Obj else None for owner in owners for key in keys]
     return found if not keys or all(cell and cell.certain for cell in cells) else join(found, use[2] or NONE)
@@ -319,7 +345,7 @@ _FUNCTIONS: dict[str, Callable[[_Use], Values]] = {
     "any": lambda use: unique(use.everything()),
     "append": _append,
     "call": lambda use: calls.call(use.frame, present(use[0]), use.arguments(1), use.site),
-    "called": lambda use: UNKNOWN if use.method == "*" else (use.method,),
+    "called": lambda use: UNKNOWN if use.route.last == "*" else (use.route.last,),
     "copy": _copy,
     "each": _each,
     "enter": lambda use: members.enter(use.frame, use[0], use.site),
@@ -328,12 +354,12 @@ _FUNCTIONS: dict[str, Callable[[_Use], Values]] = {
     "extend": _extend,
     "fields": _fields,
     "filename": lambda use: paths.filename(use.frame, use[0]),
-    "fold": lambda use: text.fold(use.frame, use.method, use[0], use.operands[1:], use.sequence, use.site),
+    "fold": lambda use: text.fold(use.frame, use.route.last, use[0], use.operands[1:], use.sequence, use.site),
     "format": lambda use: text.format_braces(use.frame, use[0], use.arguments(1), use.site),
     "generated": _generated,
     "given": lambda use: tuple([atom for atom in use[0] if type(atom) is str]),
     "has_member": lambda use: choices.has_member(use.frame, use[0], use[1], use.site),
-    "import": lambda use: modules.import_computed(use.frame, use[0], use[1], use.site, use.detail),
+    "import": lambda use: modules.import_computed(use.frame, use[0], use[1], use.site, use.route.name),
     "instance": _instance,
     "is_callable": lambda use: choices.is_callable(use[0]),
     "is_instance": lambda use: choices.is_instance(use.frame, use[0], use[1], use.site),
@@ -350,6 +376,7 @@ _FUNCTIONS: dict[str, Callable[[_Use], Values]] = {
     "members": _members,
     "modules_in": _modules_in,
     "new": lambda use: (use.new("mapping"),),
+    "none": lambda use: NONE,
     "option": _option,
     "parent": lambda use: paths.parent(use.frame, use[0]),
     "path": lambda use: paths.join_paths(use.frame, use.in_order()),

@@ -98,6 +98,7 @@ class Obj(Holder):
         "holders",
         "loose",
         "loose_keys",
+        "made_by",
         "mark",
         "merged_into",
         "mergers",
@@ -116,7 +117,7 @@ class Obj(Holder):
         self.is_static = self.holds_code
         """Made once, when a module or class is, so that there are no more of its like than the source shows."""
         self.summary = Cell(maker)
-        """Holds nothing, but wakes its readers when one of those two grows."""
+        """Holds what in it a library could call, and also wakes its readers when one of those two grows."""
         self.holders: list[Obj] = []
         self.cells: dict[Atom, Cell] = {}
         """By member name, key or position."""
@@ -137,6 +138,7 @@ class Obj(Holder):
         """Where it was made, about which subject, and in which pass of a loop."""
         self.mergers: dict[Hashable, Obj] | None = None
         self.merged_into: Obj | None = None
+        self.made_by: Frame | None = None
         self.guard: object = None
         self.cursor = 0
         """The position of the next element, or -1 once that is not known."""
@@ -170,7 +172,7 @@ class Obj(Holder):
         if self.owner is not None or self.mergers is None:
             return self
         if self.merged_into is None:
-            key = ("merger", self.classes or (self.mark[0], self.kind))
+            key = ("merger", self.classes or (self.kind, self.made_by and self.made_by.path))
             merger = self.merged_into = self.mergers.setdefault(key, Obj(self.kind))
             merger.classes, merger.cursor = self.classes, -1
             for name, cell in list(self.cells.items()):
@@ -192,14 +194,19 @@ class Obj(Holder):
     def absorb(self, values: Values) -> None:
         """Take note of something that was stored here."""
         origins, holds_code = data_origins(values), False
+        active: Values = ()
         for atom in values:
             if type(atom) is Obj:
                 origins |= atom.origins
                 holds_code |= atom.holds_code and atom.kind != "instance"
+                active += atom.summary.values if len(atom.summary.values) <= MOST_ALIKE_OBJECTS else ()
                 if self not in atom.holders[-4:]:
                     atom.holders.append(self)
             elif type(atom) is Func or type(atom) is Bound or (type(atom) is Api and atom.route.can_act):
                 holds_code = True
+                active += (atom,) if type(atom) is not Api or atom.route.acts_if_handed_over else ()
+        if active and (self.kind == "list" or self.kind == "mapping"):
+            self.summary.add(tuple(dict.fromkeys(active)))
         if origins or holds_code:
             self._grow(origins, holds_code)
 
@@ -284,7 +291,7 @@ class Frame:
         self.subject: Hashable = self.closure.subject if self.closure else None
         """At start-up, the name, function or class that sets this call apart, as one row of a table."""
         self.runs = 0
-        self.has_effects = self.registers = False
+        self.has_effects = self.registers = self.stores = False
         """Itself or through its callees, as far as was known when it last ran."""
         self.is_root = self.running = self.queued = False
         self.stale = True
@@ -323,7 +330,7 @@ class Frame:
         obj = self.made.get(key)
         if not isinstance(obj, Obj):
             obj = self.made[key] = self._new_object(site, kind, own)
-        obj.guard, obj.cursor = self.guard, 0
+        obj.made_by, obj.guard, obj.cursor = self, self.guard, 0
         return obj
 
     def _new_object(self, site: Hashable, kind: ObjKind, own: bool) -> Obj:

@@ -55,7 +55,9 @@ def assign(frame: Frame, api: Api, name: Atom, values: Values, patches: bool) ->
     """Keep a setting that the rules select, such as a base URL, or a function that replaces the library's."""
     package = api.route.package
     if package and name not in frame.machine.catalog.settings_of(package):
-        values = tuple([atom for atom in values if patches and type(atom) in (Func, Bound)])
+        acting = [a for a in values if type(a) in (Func, Bound) or (type(a) is Api and a.route.acts_when_called)]
+        # A wrapper round an SDK's own registration still registers what it is given.
+        values = tuple(acting) if patches and not package.entries else ()
     if package and values:
         frame.machine.named[package, name].add(values)
 
@@ -132,11 +134,6 @@ def note_use(frame: Frame, api: Api, site: Site) -> None:
     if route.package is None:
         package = route.name if route.name.startswith(".") else frame.machine.catalog.package_name(route.name)
         frame.facts.append(UnknownCall(package, route.name, frame.path, site.line))
-
-
-def acts_when_called(api: Api) -> bool:
-    rows = api.route.on_call
-    return api.route.exact and (bool(rows.effects) or bool(rows.flows and api.recall("function")))
 
 
 def call_member(frame: Frame, api: Api, name: str, arguments: Arguments, site: Site, decorator: bool) -> Values:
@@ -282,7 +279,9 @@ def instance_of(frame: Frame, api: Api, data: Values, site: Site) -> Values:
         facts = len(frame.facts)
         built = call(frame, api, Arguments((data,), (), (), UNKNOWN), site)
         del frame.facts[facts:]  # Nothing was really called.
-        return tuple([atom for atom in built if type(atom) is Api and atom.route.stage is not Stage.MODULE])
+        objects = [atom for atom in built if type(atom) is Api and atom.route.stage is not Stage.MODULE]
+        # Without the content, a context object is the same one for every tool.
+        return tuple([make_api(o.route, {k: v for k, v in o.memory if k != "content"}) for o in objects])
     if route.continues() or route.default or route.package is None:
         return (Api(route.result(Stage.OBJECT if route.continues() else Stage.FETCHED)),)
     return ()

@@ -11,12 +11,13 @@ from blast_radius.engine import binding, choices, statements
 from blast_radius.engine.economy import Economy, Precision
 from blast_radius.engine.flow import derive
 from blast_radius.engine.heap import START_UP, SWEEP, Cell, Frame, Func, Obj, Site
-from blast_radius.engine.values import NONE, PLAIN, UNKNOWN, Arguments, Text, Unknown, Values, join, unique
+from blast_radius.engine.values import NONE, PLAIN, UNKNOWN, Arguments, Atom, Text, Unknown, Values, join, unique
 from blast_radius.model.inventory import BlindSpot, BlindSpotKind
 
 _EAGER_RUNS = 2
 _DEEPEST_STACK = 80
 _DEEPEST_RECURSION = 2
+_DEEPEST_WRAPPING = 12
 
 
 class Machine:
@@ -31,13 +32,14 @@ class Machine:
         self.covered: dict[ir.Node, int] = {}
         """The arms that some activation takes; see `Frame.arms`."""
         self.arm_indexes: dict[ir.Branch, choices.ArmIndex] = {}
+        self.builtins: dict[str, Values] = {}
         self.entered: set[Func] = set()
         self.named: dict[Hashable, Cell] = defaultdict(Cell)
         """Program-wide cells, for what cannot be tied to one object."""
         self.shared: dict[Hashable, Obj] = {}
         self.allocated: dict[Hashable, list[Obj]] = {}
         self._activations: dict[Hashable, Frame] = {}
-        self._on_stack: dict[Func, int] = defaultdict(int)
+        self._on_stack: dict[Func | ir.Function, int] = defaultdict(int)
         self._depth = 0
         self._steps_in_callees = 0
         self._queue: list[tuple[int, int, Frame]] = []
@@ -128,11 +130,15 @@ class Machine:
             precision, subject = self.economy.admit(function, arguments, caller.context, self.steps)
             if precision is Precision.BLURRED or self.sources.is_vendored(function.closure.path):
                 return self._invoke_blurred(caller, function, arguments, site)
-            if precision is Precision.POOLED or self._on_stack[function] >= _DEEPEST_RECURSION:
+            if precision is Precision.POOLED or self._is_recursing(function):
                 return self._invoke_pooled(caller, function, arguments, site)
             callee = self._activation((function, arguments), function, caller.context, arguments)
             callee.subject = callee.subject if subject is None else subject
         return self.demand(caller, callee, site.line)
+
+    def _is_recursing(self, function: Func) -> bool:
+        # The same code runs at several depths without recursion where decorators are stacked.
+        return self._on_stack[function] >= _DEEPEST_RECURSION or self._on_stack[function.code] >= _DEEPEST_WRAPPING
 
     def _activation(self, key: Hashable, function: Func, context: int, arguments: Arguments | None) -> Frame:
         if key not in self._activations:
@@ -144,6 +150,8 @@ class Machine:
         callee = self._activation((function, Precision.BLURRED), function, SWEEP, None)
         binding.pool_arguments(callee, function, binding.blind(function, arguments))
         found = self.demand(caller, callee, site.line)
+        if not self.economy.builds_targets(function):
+            found = unique([UNKNOWN[0] if _is_bulk(atom) else atom for atom in found])
         if not any(type(atom) in (Unknown, Text, Obj) and atom not in PLAIN for atom in found):
             return found
         # The callee was not shown where its arguments came from, so that is added here.
@@ -166,6 +174,7 @@ class Machine:
                 shared = self._invoke_pooled if precision is Precision.POOLED else self._invoke_blurred
                 return shared(frame, function, frame.arguments, code)
         self._on_stack[function] += 1
+        self._on_stack[code] += 1
         try:
             binding.bind_parameters(frame, function)
             yielded = frame.allocate(code, "list", own=True) if code.generator else None
@@ -173,6 +182,7 @@ class Machine:
                 frame.returned.append(None)
         finally:
             self._on_stack[function] -= 1
+            self._on_stack[code] -= 1
         if yielded:
             yielded.owner = function
             return (yielded,)
@@ -196,3 +206,7 @@ class Machine:
         if code := self.sources.load(frame.path):
             statements.run_block(frame, code.body)
         return NONE
+
+
+def _is_bulk(atom: Atom) -> bool:
+    return type(atom) is Text or (type(atom) is Obj and atom.classes is None and not atom.holds_code)

@@ -25,7 +25,6 @@ from blast_radius.engine.values import (
     unique,
 )
 
-_DEEPEST_WRAPPING = 12
 _MOST_CANDIDATES = 32
 NOWHERE: Site = ir.Import("", 0)
 """The site of a step that is part of importing, and so is no use of anything."""
@@ -169,6 +168,7 @@ def set_member(frame: Frame, owners: Values, keys: Values, values: Values, site:
         if type(owner) is Func or type(owner) is Bound:
             containers.store(frame, attributes_of(owner if type(owner) is Func else owner.function), keys, values)
         elif type(owner) is Obj:
+            frame.stores = True
             for key in keys or UNKNOWN:
                 if type(key) is not str:
                     owner.write_loose((key,), values)
@@ -231,14 +231,16 @@ def own_or_inherited(frame: Frame, obj: Obj, name: str) -> Values:
     return ()
 
 
-def unwrapped(frame: Frame, values: Values, depth: int = 0) -> list[Func]:
+def unwrapped(frame: Frame, values: Values) -> list[Func]:
     """The functions whose signatures these values show, through any wrappers that say what they wrap."""
     found: list[Func] = []
-    for atom in values if depth < _DEEPEST_WRAPPING else ():
+    queue, seen = list(values), set(values)
+    for atom in queue:
         function = atom.function if type(atom) is Bound else atom
+        inner: Values = atom.recall("function") if type(atom) is Api else ()
         if type(function) is Func:
             inner = attributes_of(function).cell("__wrapped__").read(frame)
-            found += unwrapped(frame, inner, depth + 1) or [function]
-        elif type(atom) is Api:
-            found += unwrapped(frame, atom.recall("function"), depth + 1)
+            found += [] if inner else [function]
+        queue += [each for each in inner if each not in seen]
+        seen.update(inner)
     return list(dict.fromkeys(found))

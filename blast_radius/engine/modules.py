@@ -125,5 +125,6 @@ def ambient(frame: Frame, name: str, is_bound: bool) -> Values:
         module.shape.read(frame)
     if is_builtin:
         builtin = Api(catalog.route(catalog.language.ambient_module).member(name))
-        return join(found, library.read(frame, builtin, members.NOWHERE))
+        frame.machine.builtins[name] = library.read(frame, builtin, members.NOWHERE)
+        return join(found, frame.machine.builtins[name])
     return join(found, module.loose.read(frame)) if module.loose else found

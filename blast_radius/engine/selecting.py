@@ -1,6 +1,8 @@
 """Evaluates a rule's selectors and conditions against one call."""
 
+from collections.abc import Callable
 from fnmatch import fnmatchcase
+from functools import cache
 
 from msgspec.structs import replace
 
@@ -25,6 +27,8 @@ from blast_radius.engine.values import (
     unique,
 )
 
+_NOTHING: Values = (ABSENT,)
+
 
 class Invocation:
     """One call of, or read from, a library value."""
@@ -44,67 +48,15 @@ class Invocation:
         """Set once the call is known to read a secret file."""
 
     def select(self, selector: str) -> Values:
-        return self.evaluate(parse_selector(selector))
+        return given(_compiled(selector)(self))
 
-    def evaluate(self, selector: Selector) -> Values:
-        values = self._evaluate(selector)
-        return tuple([atom for atom in values if atom is not ABSENT]) if ABSENT in values else values
-
-    def _evaluate(self, selector: Selector) -> Values:
-        """ABSENT among the result means that the selector may select nothing."""
-        arguments = self.arguments
-        match selector.kind:
-            case "position":
-                return arguments.at(selector.index)
-            case "keyword":
-                return self._keyword(selector.name)
-            case "literal":
-                return (selector.name,)
-            case "function":
-                return functions.apply(self, selector)
-            case "first":
-                return self._first(selector.operands)
-            case "self":
-                return self._receiver()
-            case "member":
-                return self._member(selector.operands[0], selector.name)
-            case "rest":
-                return unique([atom for values in self.rest(selector.index) for atom in values])
-            case "keywords":
-                return unique([*(a for _, values in arguments.keywords for a in values), *arguments.more_keywords])
-            case "elements":
-                return containers.values_of(self.frame, self.evaluate(selector.operands[0]), self.site)
-            case "item":
-                key = int(selector.name) if selector.name.isdigit() else selector.name
-                return self._item(self.evaluate(selector.operands[0]), key)
-            case _:
-                return self._evaluate(selector.operands[0])
-
-    def _keyword(self, name: str) -> Values:
+    def keyword(self, name: str) -> Values:
         values = self.arguments.named(name)
         if not self.arguments.more_keywords or any(key == name for key, _ in self.arguments.keywords):
             return values
         return tuple([replace(atom, assumed=True) if type(atom) is Unknown else atom for atom in values])
 
-    def rest(self, index: int) -> list[Values]:
-        return [*self.arguments.positional[index:], *[self.arguments.more] * bool(self.arguments.more)]
-
-    def _first(self, options: tuple[Selector, ...]) -> Values:
-        found: Values = ()
-        for option in options[:-1]:
-            values = self._evaluate(option)
-            given = present(values)
-            # A variable with no default may be unset.
-            found = join(found, given)
-            if given and len(given) == len(values) and not all(type(atom) is Env for atom in given):
-                return found
-            # `f(None)` passed something, although a later option can add to it.
-            if None in values and options[-1].kind in ("position", "keyword"):
-                found = join(found, NONE)
-        last = self._evaluate(options[-1])
-        return join(found, last)
-
-    def _receiver(self) -> Values:
+    def receiver(self) -> Values:
         if self.receivers is not None:
             return self.receivers
         api = self.api
@@ -114,11 +66,12 @@ class Invocation:
         assigned = self.frame.machine.named[api.route.package, name].read(self.frame)
         return join(api.recall(name) or (ABSENT,), assigned)
 
-    def _member(self, owner: Selector, name: str) -> Values:
-        if owner.kind == "self" and self.receivers is None:
-            return self._recall(self.api, name)
+    def remembered(self, name: str) -> Values:
+        return self._recall(self.api, name) if self.receivers is None else self.member(self.receivers, name)
+
+    def member(self, owners: Values, name: str) -> Values:
         found: list[Atom] = []
-        for atom in self.evaluate(owner):
+        for atom in owners:
             if type(atom) is Api and name == "__name__":
                 found.append(atom.route.last)
             elif type(atom) is Api and atom.route.stage is not Stage.MODULE and not atom.route.member(name).exact:
@@ -131,7 +84,7 @@ class Invocation:
                 found.append(ABSENT)
         return unique(found)
 
-    def _item(self, owners: Values, key: Atom) -> Values:
+    def item(self, owners: Values, key: Atom) -> Values:
         holders = tuple([atom for atom in owners if type(atom) is not str and type(atom) is not Text])
         return containers.get_item(self.frame, holders, (key,), self.site)
 
@@ -139,12 +92,12 @@ class Invocation:
         return not conditions or all(self._holds(condition) for condition in as_list(conditions))
 
     def _holds(self, condition: Condition) -> bool:
+        return any(self.meets(atom, condition) for atom in _compiled(condition.value)(self) or NONE)
+
+    def meets(self, atom: Atom, condition: Condition) -> bool:
         options = condition.is_ if condition.is_ is not None else condition.is_not or []
-        for atom in self._evaluate(parse_selector(condition.value)) or NONE:
-            for outcome in self._compare(atom, options):
-                if outcome is (condition.is_ is not None) or (outcome is None and not condition.surely):
-                    return True
-        return False
+        wanted = (condition.is_ is not None,) if condition.surely else (condition.is_ is not None, None)
+        return any(outcome in wanted for outcome in self._compare(atom, options))
 
     def _compare(self, atom: Atom, options: list[str | int | bool]) -> list[bool | None]:
         """Whether the value is one of the options; None where that cannot be told."""
@@ -162,3 +115,64 @@ class Invocation:
         if containers.is_record(atom) or type(atom) in (Func, Bound) or (type(atom) is Api and atom.route.stream and not atom.recall("text")):
             return [False]
         return [text.matches(each, patterns, len(patterns) < len(options)) for each in text.texts(self.frame, (atom,))]
+
+
+Compiled = Callable[[Invocation], Values]
+"""ABSENT among its result means that the selector may select nothing."""
+
+
+def given(values: Values) -> Values:
+    return tuple([atom for atom in values if atom is not ABSENT]) if ABSENT in values else values
+
+
+@cache
+def _compiled(selector: str) -> Compiled:
+    return compile_selector(parse_selector(selector))
+
+
+def compile_selector(selector: Selector) -> Compiled:
+    name, index = selector.name, selector.index
+    if selector.kind == "function":
+        return functions.compile_call(selector)
+    operands = [compile_selector(operand) for operand in selector.operands]
+    match selector.kind:
+        case "position":
+            return lambda call: call.arguments.at(index)
+        case "keyword":
+            return lambda call: call.keyword(name)
+        case "literal":
+            return lambda call: (name,)
+        case "self":
+            return Invocation.receiver
+        case "first":
+            return lambda call: _first(call, operands, selector.operands[-1].kind in ("position", "keyword"))
+        case "member" if selector.operands[0].kind == "self":
+            return lambda call: call.remembered(name)
+        case "member":
+            return lambda call: call.member(given(operands[0](call)), name)
+        case "rest":
+            return lambda call: unique(Arguments(call.arguments.positional[index:], (), call.arguments.more).everything())
+        case "keywords":
+            return lambda call: unique(Arguments((), call.arguments.keywords, (), call.arguments.more_keywords).everything())
+        case "elements":
+            return lambda call: containers.values_of(call.frame, given(operands[0](call)), call.site)
+        case "item":
+            return lambda call: call.item(given(operands[0](call)), int(name) if name.isdigit() else name)
+        case _:
+            return operands[0]
+
+
+def _first(call: Invocation, options: list[Compiled], ends_in_argument: bool) -> Values:
+    found: Values = ()
+    for option in options[:-1]:
+        values = option(call)
+        if values == _NOTHING:
+            continue
+        passed = present(values)
+        found = join(found, passed)
+        # A variable with no default may be unset.
+        if passed and len(passed) == len(values) and not all(type(atom) is Env for atom in passed):
+            return found
+        if ends_in_argument and None in values:  # With no default to fall back on, None is what was passed.
+            found = join(found, NONE)
+    return join(found, options[-1](call))

@@ -3,11 +3,12 @@
 from blast_radius import ir
 from blast_radius.engine import choices, containers, expressions, members
 from blast_radius.engine.heap import Frame, Obj
-from blast_radius.engine.values import UNKNOWN, Text, Values, join, unique, widen
+from blast_radius.engine.values import MOST_ALTERNATIVES, UNKNOWN, Text, Values, join, narrow_down, unique, widen
 
 Locals = dict[str, Values]
 
 _MOST_PASSES = 4
+_MOST_WHEN_COSTLY = 8
 
 
 def run_block(frame: Frame, body: tuple[ir.Statement, ...]) -> bool:
@@ -35,6 +36,8 @@ def run_block(frame: Frame, body: tuple[ir.Statement, ...]) -> bool:
 
 
 def assign_name(frame: Frame, name: ir.Name, values: Values) -> None:
+    if len(values) > _MOST_WHEN_COSTLY and frame.machine.economy.is_costly(frame):
+        values = narrow_down(values, MOST_ALTERNATIVES, haste=2)[0]
     if name.tracked:
         frame.locals[name.id] = values
         if frame.assigned is not None:
@@ -65,6 +68,7 @@ def _set(frame: Frame, node: ir.Set) -> bool:
             expressions.evaluate(frame, node.value)
         return False
     values = expressions.evaluate(frame, node.value)
+    frame.machine.steps += len(values) >> 3
     if isinstance(target, ir.Name):
         assign_name(frame, target, values)
         if len(values) < 2 or type(node.value) is not ir.Call or not target.tracked or len(frame.iteration) > 1:

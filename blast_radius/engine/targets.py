@@ -33,6 +33,8 @@ _SHELL_WORD = re.compile(r"""\$\(|[`;&|()\n]+|[<>]+&?|(?:'[^']*'|"[^"`$]*"|\$(?!
 _NOT_A_PROGRAM = re.compile(r"-.*|\w+=.*|[\d.]+[smh]?", re.DOTALL)
 _ANCHORS = ("..", "~", "${root}", "${tmp}")
 _LONGEST_NAME = 200
+# Placeholders for a missing setting, or other settings that travel with a host.
+_NO_HOSTS = ("", "true", "false", "none")
 
 
 def _is_open(hole: Hole) -> bool:
@@ -115,7 +117,7 @@ class Targets:
 
     def add_hosts(self, values: Values, listens: bool) -> None:
         for atom in values:
-            if atom == "" and not listens and len(values) > 1:  # A placeholder for a missing setting.
+            if len(values) > 1 and not listens and isinstance(atom, int | str) and str(atom).lower() in _NO_HOSTS:
                 continue
             for written in self._written(self._address(atom)):
                 self._add_host(written, "0.0.0.0" if listens else "localhost")

@@ -28,6 +28,7 @@ from blast_radius.engine.values import (
     Unknown,
     Values,
     blur,
+    is_stand_in,
     join,
     make_text,
     narrow_down,
@@ -192,7 +193,8 @@ def _fold_one(frame: Frame, method: str, subject: Atom, arguments: list[Atom]) -
     except (TypeError, ValueError, IndexError):
         return derive(frame, [subject, *arguments])[0]
     if isinstance(result, bool):
-        return result if type(subject) is str and not vague else UNKNOWN[0]
+        is_literal = type(subject) is str and not any(map(is_stand_in, [subject, *arguments]))
+        return result if is_literal and not vague else UNKNOWN[0]
     if isinstance(result, str):
         return derive(frame, [subject, *arguments])[0] if vague else marked.read(result)
     pieces = [((marked.read(piece),), True) for piece in result[:256]]

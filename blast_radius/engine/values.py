@@ -178,6 +178,11 @@ def blur(atoms: Iterable[Atom]) -> Unknown:
     return unknown(data_origins(atoms), plain, any(map(is_lost, atoms)))
 
 
+def is_stand_in(atom: Atom) -> bool:
+    """Paths are kept as they are written in a report (`~`, `.`), so no test on one can be decided."""
+    return type(atom) is str and atom.startswith(("~", "$", ".", "/", "\\"))
+
+
 def is_lost(atom: Atom) -> bool:
     return type(atom) is Unknown and atom.lost
 

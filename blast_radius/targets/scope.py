@@ -107,13 +107,13 @@ class Layout:
 
     def _is_peripheral_file(self, entry: Entry) -> bool:
         name = entry.name.lower()
-        if self._is_wheel:
-            return False
-        if name.endswith(".ipynb") or (entry.folder in self._projects and _TOOLING_FILES.fullmatch(name)):
+        is_tooling = entry.folder in self._projects and _TOOLING_FILES.fullmatch(name)
+        if is_tooling or (name.endswith(".ipynb") and not self._is_wheel):
             return True
         if not _TEST_FILES.fullmatch(name):
             return False
-        if entry.folder not in self._packages or name == "conftest.py" or not name.endswith(".py"):
+        is_plainly_a_test = entry.folder not in self._packages or name == "conftest.py" or not name.endswith(".py")
+        if is_plainly_a_test and not self._is_wheel:
             return True
         return entry.kind == "file" and self._imports_test_runner(entry.path)
 
