@@ -89,8 +89,16 @@ def bind_parameters(frame: Frame, function: Func) -> None:
         if parameter.annotation:
             values = as_annotated(frame, values, parameter.annotation, function.closure)
         elif parameter.numeric:
-            values = unique([unknown(data_origins((a,)), True) if _is_vague(a) else a for a in values])
+            values = _as_number(values)
         statements.assign_name(frame, parameter.name, values)
+
+
+def _as_number(values: Values) -> Values:
+    """Data that is said to be a number is taken to be one."""
+    data = [atom for atom in values if _is_vague(atom) or (type(atom) is Obj and atom.is_plain_data())]
+    if not data:
+        return values
+    return (*[atom for atom in values if atom not in data], unknown(data_origins(data), plain=True))
 
 
 def stands_for(frame: Frame, values: Values, site: Site) -> Values:

@@ -17,7 +17,7 @@ from blast_radius.engine.values import NO_ARGUMENTS, Api, Arguments, Atom, Bound
 # All in steps, which are statements and library calls evaluated.
 _BUDGET_BASE = 300_000
 _BUDGET_PER_BYTE = 0.15
-_HARD_BUDGET_FACTOR = 3
+_HARD_BUDGET_FACTOR = 6
 _STEPS_PER_CALL = 4
 _STEPS_PER_RUN = 12_000
 # What one function may spend on one tool, and on all of them.

@@ -167,6 +167,9 @@ class Obj(Holder):
             if self.merged_into:
                 self.merged_into.write_loose(keys, values)
 
+    def is_plain_data(self) -> bool:
+        return not self.holds_code and (self.classes is None or bool(self.classes.fields))
+
     def merged(self) -> "Obj":
         """The object that stands for this one and others like it. It gets all that is ever stored here."""
         if self.owner is not None or self.mergers is None:
@@ -185,7 +188,8 @@ class Obj(Holder):
         return self.merged_into
 
     def escape(self) -> bool:
-        for info in self.classes.order if self.classes else ():
+        for info in self.classes.order if self.classes and not self.classes.escaped else ():
+            info.escaped = info is self.classes or info.escaped
             for function in info.body.defined:
                 if isinstance(function, Func):
                     function.escape()
@@ -234,7 +238,7 @@ class ClassInfo:
         self.order: list[ClassInfo] = [self]
         """The project's classes in which a member is looked for."""
         self.library_bases: list[Api] = []
-        self.has_unknown_base = False
+        self.has_unknown_base = self.escaped = False
         self.fields: dict[str, tuple[ir.Field, ClassInfo]] = {}
         self.found: dict[str, Cell | None] = {}
         self.lookups = Cell()

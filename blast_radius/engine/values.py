@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 MOST_ALTERNATIVES = 64
 MOST_ALIKE_OBJECTS = 6
+_KINDS_OF_DATA = 4
 _MOST_CALLEES = 160
 _MOST_PARTS = 16
 _LONGEST_TEXT = 4000
@@ -108,6 +109,9 @@ class Holder(Escapable):
     holds_code: bool
     is_static: bool
     origins: frozenset[Origin]
+
+    def is_plain_data(self) -> bool:
+        raise NotImplementedError
 
     def merged(self) -> "Obj":
         raise NotImplementedError
@@ -252,7 +256,15 @@ def _thinned(values: Values, most: int) -> Values:
     counts: dict[object, int] = {}
     kept: list[Atom] = []
     lost: list[Holder] = []
+    records = 0
     for atom in values:
+        if isinstance(atom, Holder) and atom.is_plain_data():
+            records += 1
+            # A syntax tree, say, has too many classes for a limit on each to be any limit.
+            if records > most * _KINDS_OF_DATA and (not atom.is_static or most < MOST_ALIKE_OBJECTS):
+                atom.escape()
+                lost.append(atom)
+                continue
         if isinstance(atom, Holder) and not atom.is_static:
             kind = atom.classes or (atom.kind, atom.holds_code)
             counts[kind] = counts.get(kind, 0) + 1
