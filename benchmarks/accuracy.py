@@ -41,11 +41,7 @@ Comparisons = dict[str, tuple[set, set]]
 
 
 def judged(effects: Iterable[dict]) -> list[tuple[str, dict]]:
-    return [
-        (KINDS[key], effect)
-        for effect in effects
-        if (key := (effect["capability"], effect["action"])) in KINDS
-    ]
+    return [(KINDS[key], effect) for effect in effects if (key := (effect["capability"], effect["action"])) in KINDS]
 
 
 def compare_findings(labels: dict, findings: list[dict]) -> Comparisons:
@@ -56,9 +52,7 @@ def compare_findings(labels: dict, findings: list[dict]) -> Comparisons:
     }
     required, hit, allowed = set(), set(), set()
     for site in labels["sites"]:
-        places = {
-            (site["file"], line, site["capability"]) for line in range(site["line"], site["end_line"] + 1)
-        }
+        places = {(site["file"], line, site["capability"]) for line in range(site["line"], site["end_line"] + 1)}
         name = (site["file"], site["line"], site["end_line"], site["capability"])
         allowed |= places
         if site["must"]:
@@ -82,8 +76,7 @@ def compare_tools(labels: dict[str, dict], tools: list[dict]) -> Comparisons:
     reached = {(name, kind) for name, kind, _ in effects}
     controlled = {(name, kind) for name, kind, effect in effects if effect["controlled_by"]}
     must, may, controls = (
-        {(name, kind) for name, tool in labels.items() for kind in tool[key]}
-        for key in ("must", "may", "controls")
+        {(name, kind) for name, tool in labels.items() for kind in tool[key]} for key in ("must", "may", "controls")
     )
     return {
         "tool_recall": (set(labels), set(found)),
@@ -107,9 +100,7 @@ def scan(folder: Path, timeout: float) -> dict:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("labels", nargs="?", type=Path, default=Path(__file__).with_name("labels"))
     parser.add_argument("--timeout", type=float, default=60, help="seconds for one scan (default: 60)")
     parser.add_argument("-v", "--verbose", action="store_true", help="list every disagreement")
@@ -121,9 +112,7 @@ def main() -> None:
     for path in paths:
         labels = json.loads(path.read_text("utf-8"))
         report = scan(download(labels["package"], labels["version"], labels["sha256"]), options.timeout)
-        comparisons = compare_findings(labels, report["findings"]) | compare_tools(
-            labels["tools"], report["tools"]
-        )
+        comparisons = compare_findings(labels, report["findings"]) | compare_tools(labels["tools"], report["tools"])
         for metric, (facts, agreed) in comparisons.items():
             counts[metric] += [(len(facts & agreed), len(facts))] if facts else []
             for fact in sorted(facts - agreed) if options.verbose else ():

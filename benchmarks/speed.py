@@ -56,9 +56,7 @@ def running(command: Command) -> Iterator[subprocess.Popen[bytes]]:
         tempfile.TemporaryFile() as log,
     ):
         environment = os.environ | {"XDG_CACHE_HOME": empty}
-        with subprocess.Popen(
-            command.arguments, cwd=empty, env=environment, stdout=out, stderr=log
-        ) as process:
+        with subprocess.Popen(command.arguments, cwd=empty, env=environment, stdout=out, stderr=log) as process:
             yield process
         if process.returncode not in command.statuses or not out.tell():
             log.seek(0)
@@ -106,13 +104,9 @@ def measure(folder: Path, runs: int) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("-n", "--runs", type=int, default=5, help="timed runs of each command (default: 5)")
-    parser.add_argument(
-        "--large", action="store_true", help=f"also time {LARGE_SERVER[0]}, which takes minutes"
-    )
+    parser.add_argument("--large", action="store_true", help=f"also time {LARGE_SERVER[0]}, which takes minutes")
     options = parser.parse_args()
     if options.runs < 1:
         parser.error("--runs must be at least 1")

@@ -222,6 +222,4 @@ def source(parts: list[str]) -> str:
 
 
 layers = st.lists(st.sampled_from([*LAYERS, SECOND_MODULE, SECOND_MODULE]), max_size=4).map(tuple)
-uses = st.builds(
-    Use, st.sampled_from(OPERATIONS), st.sampled_from(CALLEES), st.sampled_from(SPELLINGS), layers
-)
+uses = st.builds(Use, st.sampled_from(OPERATIONS), st.sampled_from(CALLEES), st.sampled_from(SPELLINGS), layers)

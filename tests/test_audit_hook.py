@@ -34,9 +34,7 @@ def observe(main, folder, count):
     write(folder, {f"old/{label}.txt": "" for label in range(count)} | {"new/.keep": ""})
     with socket.create_server((LOOPBACK, 0)) as listener:
         command = [sys.executable, "-ISB", OBSERVER, main, str(listener.getsockname()[1])]
-        result = subprocess.run(
-            command, cwd=folder, env={"PATH": os.defpath}, capture_output=True, timeout=60
-        )
+        result = subprocess.run(command, cwd=folder, env={"PATH": os.defpath}, capture_output=True, timeout=60)
     assert result.returncode == 0, result.stderr.decode()
     return {tuple(event) for event in json.loads(result.stdout)}
 

@@ -1,9 +1,9 @@
 """Runs the small programs in `fixtures/cases/`. Each states all that must be found, and nothing else may be.
 
-    === name of the case
-    --- path/of/file.py                        (left out for a lone server.py)
-    open("a", "r+")  #=> read a; write a       the line's actions, each with exactly these targets
-    @ name connect shell:command               a tool's actions, and the arguments that control them
+=== name of the case
+--- path/of/file.py                        (left out for a lone server.py)
+open("a", "r+")  #=> read a; write a       the line's actions, each with exactly these targets
+@ name connect shell:command               a tool's actions, and the arguments that control them
 """
 
 import re

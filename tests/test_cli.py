@@ -62,9 +62,7 @@ def test_mode_changes_the_status_but_not_the_verdict(mode, reported, status):
 def test_same_input_gives_the_same_bytes(tmp_path, options):
     copy = shutil.copytree(DIVERGENT, tmp_path / "elsewhere")
     first = run(GATE, DIVERGENT, *options, PYTHONHASHSEED="1")
-    assert (
-        first.stdout == run(GATE, copy, *options, PYTHONHASHSEED="2", LC_ALL="C", COLUMNS="40").stdout != ""
-    )
+    assert first.stdout == run(GATE, copy, *options, PYTHONHASHSEED="2", LC_ALL="C", COLUMNS="40").stdout != ""
 
 
 def test_several_targets_give_a_line_each_and_the_worst_status(tmp_path):
@@ -175,9 +173,7 @@ def test_full_disk_gives_2():
 @pytest.mark.parametrize(("no_color", "coloured"), [("", True), ("1", False)])
 def test_colour_on_a_terminal(no_color, coloured):
     ours, theirs = pty.openpty()
-    subprocess.run(
-        [GATE, CLEAN], stdout=theirs, env=os.environ | {"NO_COLOR": no_color, "TERM": "xterm"}, check=True
-    )
+    subprocess.run([GATE, CLEAN], stdout=theirs, env=os.environ | {"NO_COLOR": no_color, "TERM": "xterm"}, check=True)
     assert os.read(ours, 1000).startswith(b"\x1b[1;32mPASSED" if coloured else b"PASSED")
     os.close(ours)
     os.close(theirs)
@@ -192,9 +188,7 @@ def test_help_and_version_do_not_load_the_scanner(command):
 
 
 def test_module_runs_the_commands_too():
-    assert run(sys.executable, "-m", "blast_radius", "explain", CLEAN, "get_forecast").stdout.startswith(
-        "tool "
-    )
+    assert run(sys.executable, "-m", "blast_radius", "explain", CLEAN, "get_forecast").stdout.startswith("tool ")
 
 
 def test_init_writes_a_manifest_that_passes_until_the_code_widens(undeclared):

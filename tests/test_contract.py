@@ -15,9 +15,7 @@ def aos(*permitted: str, version: str = "v0.1") -> dict[str, str]:
 
 
 def errors(report: dict) -> set[tuple[str, int]]:
-    return {
-        (item["source_file"], item["line"]) for item in report["divergences"] if item["severity"] == "error"
-    }
+    return {(item["source_file"], item["line"]) for item in report["divergences"] if item["severity"] == "error"}
 
 
 @pytest.mark.parametrize(
@@ -37,9 +35,7 @@ def test_shell_call_is_found_whatever_the_syntax(tmp_path, source):
 
 @pytest.mark.parametrize("folder", ["scripts", "pkg/shared", "dist"])
 def test_shell_call_is_found_in_any_folder_that_ships(tmp_path, folder):
-    status, report = gate_json(
-        write(tmp_path, {**aos(), "server.py": HARMLESS, f"{folder}/run.py": SHELL_CALL})
-    )
+    status, report = gate_json(write(tmp_path, {**aos(), "server.py": HARMLESS, f"{folder}/run.py": SHELL_CALL}))
     assert status == 1
     assert errors(report) == {(f"{folder}/run.py", 2)}
 
@@ -114,9 +110,7 @@ def test_javascript_regex_exec_is_no_violation(tmp_path):
     ],
 )
 def test_valid_manifest_passes(tmp_path, manifest, is_applied):
-    status, report = gate_json(
-        write(tmp_path, {"manifest.json": manifest, "server.py": 'open("out/a", "w")\n'})
-    )
+    status, report = gate_json(write(tmp_path, {"manifest.json": manifest, "server.py": 'open("out/a", "w")\n'}))
     assert status == 0
     assert bool(report["declarations"]) == is_applied
 
@@ -130,9 +124,7 @@ def test_missing_folder_and_invalid_manifest_are_errors(tmp_path, mode):
         assert named in result.stderr
 
 
-@pytest.mark.parametrize(
-    "command", [(sys.executable, "-m", "blast_radius"), (GATE,)], ids=["module", "script"]
-)
+@pytest.mark.parametrize("command", [(sys.executable, "-m", "blast_radius"), (GATE,)], ids=["module", "script"])
 def test_target_that_shadows_our_imports_is_never_run(tmp_path, command):
     marker = tmp_path / "ran"
     payload = f"open({str(marker)!r}, 'a').write(__name__ + ' ')\n"

@@ -68,9 +68,7 @@ def test_a_divergence_says_what_where_and_how_to_allow_it(tmp_path):
     code = inventory(tool("sync", effect("network.connect", "a.test", "evil.example", line=12)))
     report = judge(tmp_path, code, '[server]\nhosts = ["a.test"]')
     assert report.verdict is Status.VIOLATION
-    assert report.blocking_reasons == (
-        "DIVERGENCE: server.py:12 connects to evil.example, which is not declared",
-    )
+    assert report.blocking_reasons == ("DIVERGENCE: server.py:12 connects to evil.example, which is not declared",)
     (found,) = report.divergences
     assert (found.rule, found.tools, found.declaration) == (
         "undeclared-network",
@@ -85,8 +83,7 @@ def test_the_message_says_why_a_path_may_leave_its_folder(tmp_path, folder):
     code = inventory(effect("filesystem.write", f"{folder}/<model-chosen>"))
     (found, _unused) = judge(tmp_path, code, f'[server]\nwrite = ["{folder}/"]').divergences
     assert found.message == (
-        f"writes {folder}/* (the model controls the *), which can leave {folder}/"
-        " (the part that varies may hold ../)"
+        f"writes {folder}/* (the model controls the *), which can leave {folder}/ (the part that varies may hold ../)"
     )
 
 
@@ -295,9 +292,7 @@ class TestPolicies:
         code = inventory(effect("network.connect", "a.test"), effect("env.read", "HOME"))
         assert judge(tmp_path, code, policy="rules = []").gate_pass
         assert rules(judge(tmp_path, code, policy='[server]\nhosts = ["a.test"]')) == ["undeclared-env"]
-        assert rules(judge(tmp_path, code, policy='[server]\nhosts = []\nothers = "any"')) == [
-            "undeclared-network"
-        ]
+        assert rules(judge(tmp_path, code, policy='[server]\nhosts = []\nothers = "any"')) == ["undeclared-network"]
 
     def test_a_manifest_cannot_loosen_one(self, tmp_path):
         code = inventory(tool("t", effect("subprocess.shell", "ls", by=["path"])))
@@ -312,16 +307,12 @@ class TestExceptions:
         return f'[[exceptions]]\nrule = "undeclared-shell"\nreason = "Release only"\n{scope}'
 
     def test_it_applies_through_its_last_day_and_leaves_a_note(self, tmp_path):
-        report = judge(
-            tmp_path, inventory(self.SHELL), self.manifest('paths = ["scripts/"]\nexpires = 2030-06-15')
-        )
+        report = judge(tmp_path, inventory(self.SHELL), self.manifest('paths = ["scripts/"]\nexpires = 2030-06-15'))
         assert report.gate_pass
         assert report.divergences[0].message.endswith("(excepted: Release only)")
 
     def test_an_expired_one_says_so(self, tmp_path):
-        report = judge(
-            tmp_path, inventory(self.SHELL), self.manifest('paths = ["*"]\nexpires = "2030-06-14"')
-        )
+        report = judge(tmp_path, inventory(self.SHELL), self.manifest('paths = ["*"]\nexpires = "2030-06-14"'))
         assert report.blocking_reasons[0].endswith("(its exception expired on 2030-06-14)")
         assert rules(report, "warning") == ["expired-exception"]
 

@@ -9,9 +9,7 @@ from blast_radius.declarations import load_declarations, render_manifest
 from blast_radius.model.inventory import ACTIONS, BlindSpot
 from blast_radius.model.report import Status
 
-GATED = [
-    f"{capability}.{action}" for capability in ACTIONS for action in ACTIONS[capability] if action != "stat"
-]
+GATED = [f"{capability}.{action}" for capability in ACTIONS for action in ACTIONS[capability] if action != "stat"]
 PIECES = [
     *("<unknown>", "<model-chosen>", "<any-name>", "<whole-environment>", "<star>", "${env:Out}", "${root}"),
     *("*", "**", "/", "..", ".", "~", "out", "A", '"', "\\", "\n", "\x7f", "\ud800", "https://", ":80"),
@@ -30,15 +28,11 @@ tools = st.builds(
     st.lists(effects, max_size=4),
     st.sampled_from(["tool", "resource"]),
 )
-spots = st.builds(
-    BlindSpot, st.sampled_from(["parse-error", "unknown-package", "no-tools"]), texts, st.just("m")
-)
+spots = st.builds(BlindSpot, st.sampled_from(["parse-error", "unknown-package", "no-tools"]), texts, st.just("m"))
 
 
 @settings(derandomize=True, max_examples=150, deadline=None, database=None)
-@given(
-    st.lists(effects | tools | spots, max_size=6), st.sampled_from(GATED), st.sampled_from(["", "/", "out/"])
-)
+@given(st.lists(effects | tools | spots, max_size=6), st.sampled_from(GATED), st.sampled_from(["", "/", "out/"]))
 @example([effect("network.connect", "https://${env:Out}")], "env.read", "")
 def test_it_passes_its_own_inventory_and_nothing_more(parts, what, folder):
     manifest = render_manifest(inventory(*parts))

@@ -32,9 +32,7 @@ SCHEMA = json.loads((REPOSITORY / "docs/report.schema.json").read_text())
 
 
 def finding(capability: str, action: str, *patterns: str, line: int = 1) -> Finding:
-    return Finding(
-        capability, action, tuple(map(Target, patterns)), "lib.call", "observed-static", "s.py", line
-    )
+    return Finding(capability, action, tuple(map(Target, patterns)), "lib.call", "observed-static", "s.py", line)
 
 
 def effect(capability: str, action: str, pattern: str, *arguments: str) -> Effect:
@@ -49,12 +47,8 @@ def failing(root: Path, *divergences: Divergence) -> Report:
     return Report(root, "enforce", Status.VIOLATION, Inventory(), ("blast-radius.toml",), divergences)
 
 
-def divergence(
-    line: int = 1, message: str = "connects to a.test", rule: str = "undeclared-network"
-) -> Divergence:
-    return Divergence(
-        rule, "error", message, "s.py", line, ("sync",), 'hosts = ["a.test"]', "blast-radius.toml"
-    )
+def divergence(line: int = 1, message: str = "connects to a.test", rule: str = "undeclared-network") -> Divergence:
+    return Divergence(rule, "error", message, "s.py", line, ("sync",), 'hosts = ["a.test"]', "blast-radius.toml")
 
 
 def closed(schema):
@@ -82,9 +76,7 @@ def test_json_keeps_tools_apart_from_other_entries_and_shows_holes_as_stars():
     )
     findings = (finding("network", "connect", MODEL_CHOSEN, UNKNOWN),)
     radius = json.loads(render_json(passing(tools=tools, findings=findings)))["blast_radius"]
-    names = {
-        key: [tool["name"] for tool in radius[key]] for key in ("tools", "resources", "prompts", "routes")
-    }
+    names = {key: [tool["name"] for tool in radius[key]] for key in ("tools", "resources", "prompts", "routes")}
     assert names == {"tools": ["t"], "resources": ["r"], "prompts": [], "routes": ["/health"]}
     assert radius["findings"][0]["targets"] == ["*"]
     assert radius["findings"][0]["target_patterns"] == [MODEL_CHOSEN, UNKNOWN]
@@ -165,17 +157,13 @@ def test_worst_targets_come_first_and_are_never_left_out():
     ]
     report = passing(findings=tuple(findings))
     text = render_text(report)
-    assert re.search(
-        r"id_rsa \(credentials\) +s\.py:7.*whole-environment.*shell +ls.*api\.test", text, re.DOTALL
-    )
+    assert re.search(r"id_rsa \(credentials\) +s\.py:7.*whole-environment.*shell +ls.*api\.test", text, re.DOTALL)
     assert "looked-at" not in text
     assert "looked-at" in render_text(report, verbose=True)
 
 
 def test_blind_spots_are_grouped_by_cause():
-    spots = tuple(
-        BlindSpot("unsupported-language", f"{n}.go", "go is not read", f"{n}.go") for n in range(50)
-    )
+    spots = tuple(BlindSpot("unsupported-language", f"{n}.go", "go is not read", f"{n}.go") for n in range(50))
     text = render_text(passing(blind_spots=spots))
     assert text.count("go is not read") == 1
     assert "0.go and 49 more" in text
@@ -187,9 +175,7 @@ def test_colour_changes_nothing_but_colour():
     assert coloured != render_text(report) == re.sub(r"\x1b\[[\d;]+m", "", coloured)
 
 
-@pytest.mark.parametrize(
-    "hostile", ["::error::x", "a\n::error::x", "##[error]x", "\x1b[2J\r\x9b", "\u202e\udcff"]
-)
+@pytest.mark.parametrize("hostile", ["::error::x", "a\n::error::x", "##[error]x", "\x1b[2J\r\x9b", "\u202e\udcff"])
 def test_text_from_the_target_is_inert(tmp_path, hostile):
     write(tmp_path, {"s.py": f"f('{hostile}')".encode(errors="ignore")})
     step = CallStep(hostile, "s.py", 1)
@@ -257,9 +243,7 @@ def test_json_masks_credentials_in_a_requirement():
 
 
 def test_snippets_are_short_decoded_as_python_does_and_stay_in_the_target(tmp_path):
-    root = write(
-        tmp_path / "root", {"s.py": ("# coding: latin-1\n\x0c\ncafé = " + "a, " * 9999).encode("latin-1")}
-    )
+    root = write(tmp_path / "root", {"s.py": ("# coding: latin-1\n\x0c\ncafé = " + "a, " * 9999).encode("latin-1")})
     (line,) = [line for line in render_text(failing(root, divergence(3))).splitlines() if "café" in line]
     assert line.startswith("3 | café = a, ")
     assert len(line) <= 110
@@ -269,9 +253,7 @@ def test_snippets_are_short_decoded_as_python_does_and_stay_in_the_target(tmp_pa
 
 
 def test_explanation_follows_the_call_path(tmp_path):
-    write(
-        tmp_path, {"s.py": "def fetch(url):\n    return get(url)\ndef browse(url):\n    return fetch(url)\n"}
-    )
+    write(tmp_path, {"s.py": "def fetch(url):\n    return get(url)\ndef browse(url):\n    return fetch(url)\n"})
     path = (CallStep("browse", "s.py", 4), CallStep("fetch", "s.py", 2))
     reached = replace(
         effect("network", "connect", MODEL_CHOSEN, "url"),

@@ -5,9 +5,7 @@ from blast_radius.model.sensitivity import is_credential_path, is_secret_name
 CREDENTIALS = "~/.ssh/id_rsa ~/.ssh ~/.aws/credentials .env ${root}/.env.local ~/.netrc token.json"
 ORDINARY = "~/.ssh/id_rsa.pub ~/.ssh/known_hosts .env.example .venv/x ca.pem tokenizer.json secrets.md"
 SECRETS = "GITHUB_TOKEN OPENAI_API_KEY AWS_SECRET_ACCESS_KEY PGPASSWORD apiKey DATABASE_URL DB_PASS *_TOKEN"
-SETTINGS = (
-    "PATH PWD MAX_TOKENS TOKEN_URL AWS_ACCESS_KEY_ID JIRA_PROJECT_KEY KEYBOARD BYPASS_CACHE PUBLIC_KEY *"
-)
+SETTINGS = "PATH PWD MAX_TOKENS TOKEN_URL AWS_ACCESS_KEY_ID JIRA_PROJECT_KEY KEYBOARD BYPASS_CACHE PUBLIC_KEY *"
 
 
 @pytest.mark.parametrize("path", CREDENTIALS.split() + ORDINARY.split())

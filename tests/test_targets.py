@@ -347,9 +347,7 @@ def test_wheel_metadata(tmp_path):
 
 
 def test_inline_script_metadata(tmp_path):
-    script = (
-        '#!/usr/bin/env -S uv run\r\n# /// script\r\n# dependencies = [\r\n#   "httpx",\r\n# ]\r\n# ///\r\n'
-    )
+    script = '#!/usr/bin/env -S uv run\r\n# /// script\r\n# dependencies = [\r\n#   "httpx",\r\n# ]\r\n# ///\r\n'
     assert dependencies(tree(tmp_path, {"serve": script})) == ["httpx"]
 
 

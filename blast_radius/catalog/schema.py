@@ -20,12 +20,14 @@ ROLES: dict[str, tuple[str, ...]] = {
     "env": ("name",),
     "dynamic-code": ("name",),
 }
-_CAPABILITIES = [f"{capability}.{action}" for capability, actions in ACTIONS.items() for action in actions]
+KINDS = {f"{capability}.{action}": (capability, action) for capability in ACTIONS for action in ACTIONS[capability]}
 _ROUTE = re.compile(r"(<\w+>|\w+)(\.[\w*]+|\(\))*")
 _ALTERNATIVES = re.compile(r"\{([^{}]*)\}")
 
 EntryRowKind = Literal["server", "tool", "resource", "prompt", "route", "dispatch", "list", "describe", "mount"]
-EntryRole = Literal["server", "handler", "name", "description", "annotations", "arguments", "child", "renames", "prefix"]
+EntryRole = Literal[
+    "server", "handler", "name", "description", "annotations", "arguments", "child", "renames", "prefix"
+]
 
 T = TypeVar("T")
 
@@ -79,8 +81,8 @@ class Default(Row, kw_only=True):
     def __post_init__(self) -> None:
         allowed: set[str] = set()
         for capability in as_list(self.capability):
-            if capability not in _CAPABILITIES:
-                raise ValueError(f"capability {capability!r} is not one of {', '.join(_CAPABILITIES)}")
+            if capability not in KINDS:
+                raise ValueError(f"capability {capability!r} is not one of {', '.join(KINDS)}")
             allowed.update(ROLES[capability.partition(".")[0]])
         for role, selector in self.roles.items():
             if role not in allowed:

@@ -76,9 +76,6 @@ Kind = Literal[
     "first",
     "function",
     "member",
-    "is_callable": (1, 1),
-    "is_instance": (2, 2),
-    "is_subclass": (2, 2),
     "item",
     "elements",
     "spread",
@@ -90,7 +87,7 @@ Kind = Literal[
 class Selector(NamedTuple):
     kind: Kind
     name: str = ""
-    index: int = 0
+    position: int = 0
     operands: tuple["Selector", ...] = ()
 
 
@@ -138,9 +135,9 @@ def _term(tokens: list[str]) -> Selector:
 def _atom(tokens: list[str]) -> Selector:
     token = tokens.pop()
     if token.isdigit():
-        return Selector("position", index=int(token))
+        return Selector("position", position=int(token))
     if token[:-1].isdigit():
-        return Selector("rest", index=int(token[:-1]))
+        return Selector("rest", position=int(token[:-1]))
     if len(token) > 1 and token[0] == "'":
         return Selector("literal", token[1:-1])
     if token == "self":

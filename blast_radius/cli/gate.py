@@ -86,9 +86,7 @@ def _run(parsed: argparse.Namespace) -> int:
     return next(status.value for status in worst_first if status in statuses)
 
 
-def _scan_and_render(
-    parsed: argparse.Namespace, target: Path, label: str | None, to_file: bool
-) -> tuple[int, str]:
+def _scan_and_render(parsed: argparse.Namespace, target: Path, label: str | None, to_file: bool) -> tuple[int, str]:
     from blast_radius.reports.json import render_json
     from blast_radius.reports.text import render_text
     from blast_radius.reports.text.verdict import verdict_line

@@ -75,9 +75,7 @@ def _tell_what_remains(report: Report) -> None:
         spots = count(len({spot.name for spot in report.accepted_spots}), "blind spot")
         console.tell(f"It accepts {spots} under [accept]. The gate cannot see what those do.")
     if not report.gate_pass:
-        console.tell(
-            f"The gate would still fail (status {report.verdict.value}), as bounds cannot allow this:"
-        )
+        console.tell(f"The gate would still fail (status {report.verdict.value}), as bounds cannot allow this:")
         for reason in report.blocking_reasons[:_MAX_REASONS]:
             console.tell(f"  {mask_text(reason)}")
         if report.blocking_reasons[_MAX_REASONS:]:

@@ -47,9 +47,7 @@ def _parser() -> argparse.ArgumentParser:
     options.add_scan_options(init)
 
     explain.add_argument("target", metavar="TARGET", type=options.path, help="a server's folder")
-    explain.add_argument(
-        "tool", metavar="TOOL", help="a tool, resource, prompt or route, as a client names it"
-    )
+    explain.add_argument("tool", metavar="TOOL", help="a tool, resource, prompt or route, as a client names it")
     explain.add_argument("-v", "--verbose", action="store_true", help="show every call path")
     options.add_scan_options(explain)
     return parser

@@ -40,9 +40,7 @@ def read_aos(source: Source, role: Role) -> Declaration | None:
         source.name,
         role,
         format="aos",
-        server=Bounds(
-            {"write": permitted, "read": (EVERYTHING,)}, lines={"write": _line(source, _PERMITTED)}
-        ),
+        server=Bounds({"write": permitted, "read": (EVERYTHING,)}, lines={"write": _line(source, _PERMITTED)}),
         oracle_paths=_folders(source, _ORACLE, document.get(_ORACLE, _DEFAULT_ORACLE)),
     )
 

@@ -23,9 +23,7 @@ SCHEMA = 1
 
 _SECTION = "blast-radius"
 _MENTIONS_SECTION = re.compile(rb"blast[-_]?radius(?!-)", re.IGNORECASE)
-_ACCEPTABLE: tuple[BlindSpotKind, ...] = tuple(
-    kind for kind in get_args(BlindSpotKind) if kind != "no-source"
-)
+_ACCEPTABLE: tuple[BlindSpotKind, ...] = tuple(kind for kind in get_args(BlindSpotKind) if kind != "no-source")
 
 
 def read_toml(source: Source, role: Role) -> Declaration | None:

@@ -20,18 +20,14 @@ def check_annotations(inventory: Inventory, uses: Sequence[Use]) -> Iterator[Bre
         if hints.get("readOnlyHint"):
             yield from _contradiction(use, "read-only-hint", "readOnlyHint: true", _against_read_only(use))
         elif hints.get("destructiveHint") is False:
-            yield from _contradiction(
-                use, "destructive-hint", "destructiveHint: false", _against_additive(use)
-            )
+            yield from _contradiction(use, "destructive-hint", "destructiveHint: false", _against_additive(use))
         if hints.get("openWorldHint") is False and use.key == "hosts" and use.chosen:
             yield from _contradiction(use, "open-world-hint", "openWorldHint: false", "error")
 
     for tool in inventory.tools:
         if not tool.listed:
             name = "tool names" if tool.name == "*" else f"the tool name {tool.name}"
-            yield breach_by_tool(
-                tool, "unlisted-tool", "warning", f"answers to {name} that tools/list leaves out"
-            )
+            yield breach_by_tool(tool, "unlisted-tool", "warning", f"answers to {name} that tools/list leaves out")
 
 
 def _against_read_only(use: Use) -> Severity | None:

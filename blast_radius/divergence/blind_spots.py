@@ -20,9 +20,7 @@ def judge_blind_spots(
     blocking, accepted = [], []
     for spot in spots:
         name = exact_entry(spot.name, "path")
-        accepted_by = {
-            role for role, kind, names in acceptances if kind == spot.kind and names.covering(name)
-        }
+        accepted_by = {role for role, kind, names in acceptances if kind == spot.kind and names.covering(name)}
         matters_to = {declaration.role for declaration in declarations if _matters(spot, declaration)}
         if "policy" in accepted_by or (accepted_by and "policy" not in matters_to):
             accepted.append(spot)

@@ -53,17 +53,13 @@ class _Table:
 
     def unused(self) -> Iterator[tuple[Key, list[str]]]:
         for key, entries in self.bounds.entries.items():
-            if spare := [
-                entry for entry in entries if entry != EVERYTHING and (key, entry) not in self._needed
-            ]:
+            if spare := [entry for entry in entries if entry != EVERYTHING and (key, entry) not in self._needed]:
                 yield key, spare
 
 
 def check_bounds(declaration: Declaration, inventory: Inventory, uses: Sequence[Use]) -> Iterator[Breach]:
     # A policy is a limit and not a claim, so room left in it is no news.
-    note_unused = declaration.role == "manifest" and all(
-        spot.kind == "no-tools" for spot in inventory.blind_spots
-    )
+    note_unused = declaration.role == "manifest" and all(spot.kind == "no-tools" for spot in inventory.blind_spots)
     if declaration.server is not None:
         server = _Table(declaration.server)
         yield from _check_server(declaration, server, uses)
@@ -132,9 +128,7 @@ def _check_tools(
     tables_of: dict[str | None, list[_Table]] = {}
     for tool in inventory.tools:
         entry = tool_entry(tool)
-        tables_of[entry] = [
-            tables[position] for name in names.covering(entry) for position in positions[name]
-        ]
+        tables_of[entry] = [tables[position] for name in names.covering(entry) for position in positions[name]]
         if not tables_of[entry]:
             message = f"offers the {tool.kind} {tool.name}, which is not declared"
             fix = fix_line("names", entry, "to a [[tools]] table that allows what it does")
@@ -177,6 +171,4 @@ def _unused(declaration: Declaration, table: _Table, ending: str) -> Iterator[Br
 
 def _note(declaration: Declaration, line: int, key: str, message: str) -> Breach:
     subject = ("unused", key)
-    return Breach(
-        "unused-declaration", "note", message, declaration.name, line, subject, declaration=declaration
-    )
+    return Breach("unused-declaration", "note", message, declaration.name, line, subject, declaration=declaration)

@@ -25,9 +25,7 @@ def _cargo(use: Use, effect: Effect) -> Iterator[tuple[str, str]]:
         yield "sends-environment", "the whole environment"
     if files := sorted({file.text for file in effect.sends_files if is_credential_path(file.text)}):
         yield "sends-credential-file", f"the contents of {listing(files)}"
-    if use.chosen and (
-        names := sorted({name.text for name in effect.sends_env if is_secret_name(name.text)})
-    ):
+    if use.chosen and (names := sorted({name.text for name in effect.sends_env if is_secret_name(name.text)})):
         yield "sends-secret-to-chosen-host", listing(names)
 
 

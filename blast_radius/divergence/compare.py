@@ -22,9 +22,7 @@ _SEVERITY_RANK = {severity: rank for rank, severity in enumerate(get_args(Severi
 _RULE_RANK = {rule: rank for rank, rule in enumerate(CHECKS)}
 
 
-def find_divergences(
-    inventory: Inventory, declarations: Sequence[Declaration], today: date
-) -> tuple[Divergence, ...]:
+def find_divergences(inventory: Inventory, declarations: Sequence[Declaration], today: date) -> tuple[Divergence, ...]:
     uses = list_uses(inventory)
     self_evident = [*check_annotations(inventory, uses), *check_combinations(uses)]
     breaches = list(self_evident)
@@ -42,14 +40,10 @@ def _merge(breaches: Iterable[Breach]) -> tuple[Divergence, ...]:
 
 
 def _worst_of(breaches: list[Breach]) -> Divergence:
-    worst = min(
-        breaches, key=lambda breach: (_gravity(breach), breach.message, breach.remark, -len(breach.fix))
-    )
+    worst = min(breaches, key=lambda breach: (_gravity(breach), breach.message, breach.remark, -len(breach.fix)))
     gravity = _gravity(worst)
     tools = sorted({name for breach in breaches if _gravity(breach) == gravity for name in breach.tools})
-    message = worst.message.replace(TOOL_NAMES, listing(tools)) + (
-        f" ({worst.remark})" if worst.remark else ""
-    )
+    message = worst.message.replace(TOOL_NAMES, listing(tools)) + (f" ({worst.remark})" if worst.remark else "")
     broken = worst.declaration.name if worst.declaration else worst.annotation
     return Divergence(
         worst.rule, worst.severity, message, worst.source_file, worst.line, tuple(tools), worst.fix, broken

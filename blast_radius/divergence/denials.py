@@ -12,9 +12,7 @@ from blast_radius.model.notation import style_of
 from blast_radius.model.uses import Use
 
 
-def check_denials(
-    declaration: Declaration, uses: Sequence[Use], warnings: Sequence[Breach]
-) -> Iterator[Breach]:
+def check_denials(declaration: Declaration, uses: Sequence[Use], warnings: Sequence[Breach]) -> Iterator[Breach]:
     for denial in declaration.denials:
         scope = Forbidden(denial.tools, "name") if denial.tools else None
         always, if_controlled = _forbidden(denial.entries), _forbidden(denial.model_controls)
@@ -35,18 +33,14 @@ def check_denials(
         for warning in warnings:
             if warning.rule in denial.warnings and _in_scope(scope, warning.tool_entry):
                 remark = f"denied: {denial.reason}" if denial.reason else "denied"
-                yield replace(
-                    warning, severity="error", declaration=declaration, annotation="", remark=remark
-                )
+                yield replace(warning, severity="error", declaration=declaration, annotation="", remark=remark)
 
 
 def _forbidden(entries: Entries) -> dict[Key, Forbidden]:
     if "programs" in entries:
         # A shell is one more way to run a program.
         entries = {**entries, "shell": entries.get("shell", ()) + entries["programs"]}
-    return {
-        key: Forbidden(texts, style_of(key), with_ancestors=key == "write") for key, texts in entries.items()
-    }
+    return {key: Forbidden(texts, style_of(key), with_ancestors=key == "write") for key, texts in entries.items()}
 
 
 def _touched(forbidden: dict[Key, Forbidden], use: Use) -> str | None:

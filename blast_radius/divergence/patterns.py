@@ -20,9 +20,7 @@ _MATCH_ALL = ("*", "**")
 _HOLES = (ANY_NAME, UNKNOWN, MODEL_CHOSEN)
 _HOLE_RUN = re.compile(f"(?:{'|'.join(_HOLES)})+")
 _PARENT = r"(?<![^/\\])\.\.(?![^/\\])"
-_TOKEN = re.compile(
-    rf"{_HOLE_RUN.pattern}|{WHOLE_ENVIRONMENT}|{STAR}|{re.escape(VARIABLE)}|{_PARENT}|\*+|.", re.DOTALL
-)
+_TOKEN = re.compile(rf"{_HOLE_RUN.pattern}|{WHOLE_ENVIRONMENT}|{STAR}|{re.escape(VARIABLE)}|{_PARENT}|\*+|.", re.DOTALL)
 _ESCAPES_A_FOLDER = frozenset({UNKNOWN, MODEL_CHOSEN, VARIABLE, ".."})
 _ANCHORED = re.compile(r"[/\\~]|\$\{|[A-Za-z]:|\.\.?(?:/|$)")
 

@@ -30,9 +30,7 @@ class _Scope:
         return True
 
 
-def apply_waivers(
-    breaches: Sequence[Breach], declarations: Sequence[Declaration], today: date
-) -> Iterator[Breach]:
+def apply_waivers(breaches: Sequence[Breach], declarations: Sequence[Declaration], today: date) -> Iterator[Breach]:
     scopes: dict[str, list[_Scope]] = defaultdict(list)
     for declaration in declarations:
         for waiver in declaration.waivers:

@@ -33,9 +33,7 @@ def describe(use: Use) -> str:
     if HOLES.fullmatch(pattern):
         if use.chosen:
             return f"{vague} that the model chooses"
-        return (
-            f"{vague} whose name varies" if pattern == ANY_NAME else f"{vague} that the source does not fix"
-        )
+        return f"{vague} whose name varies" if pattern == ANY_NAME else f"{vague} that the source does not fix"
     return f"{verb} {use.target.text}" + (" (the model controls the *)" if use.chosen else "")
 
 

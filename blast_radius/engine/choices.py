@@ -6,7 +6,21 @@ from blast_radius import ir
 from blast_radius.engine import classes, containers, expressions, library, members
 from blast_radius.engine.facts import Compared
 from blast_radius.engine.heap import Frame, Func, Obj, Site
-from blast_radius.engine.values import FALSE, MAYBE, OTHER_NAME, TRUE, Api, Arguments, Atom, Bound, Env, Text, Values, is_stand_in, unique
+from blast_radius.engine.values import (
+    FALSE,
+    MAYBE,
+    OTHER_NAME,
+    TRUE,
+    Api,
+    Arguments,
+    Atom,
+    Bound,
+    Env,
+    Text,
+    Values,
+    is_stand_in,
+    unique,
+)
 
 _FEWEST_INDEXED_ARMS = 16
 _OF_FUNCTIONS = ("__annotations__", "__code__", "__dict__", "__module__", "__self__", "__signature__")
@@ -95,9 +109,9 @@ def narrow(variables: dict[str, Values], node: ir.Expression, outcome: bool) -> 
         if node.operator == "not":
             narrow(variables, name, not outcome)
         elif node.operator == "==" and type(name) is ir.Name and name.tracked and type(other) is ir.Const:
-            if len(values := variables.get(name.id, ())) > 1:
-                kept = [atom for atom in values if _equal(atom, other.value) is not (not outcome)]
-                variables[name.id] = tuple(kept) or values
+            values = variables.get(name.id, ())
+            if kept := [atom for atom in values if _equal(atom, other.value) is not (not outcome)]:
+                variables[name.id] = tuple(kept)
 
 
 def _as_values(outcomes: set[bool | None]) -> Values:
@@ -130,7 +144,9 @@ def _is_constant(atom: Atom) -> bool:
 def _equal(first: Atom, second: Atom) -> bool | None:
     if _is_constant(first):
         if _is_constant(second):
-            return None if type(first) is type(second) and (is_stand_in(first) or is_stand_in(second)) else first == second
+            return (
+                None if type(first) is type(second) and (is_stand_in(first) or is_stand_in(second)) else first == second
+            )
         first, second = second, first
     if type(first) is Obj and type(second) is Obj and first.kind == second.kind == "class":
         return first is second

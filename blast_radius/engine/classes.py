@@ -53,12 +53,14 @@ def define(frame: Frame, node: ir.Class) -> Values:
         library.note_use(frame, base, node.body)
     hook = next((i.obj.cells["__init_subclass__"] for i in obj.classes.order[1:] if _has(i, "__init_subclass__")), None)
     if hook:
-        calls.call(frame, _bind(frame, hook.values, (obj,), (obj,), node.body), Arguments((), keywords), node.body)
+        calls.call(
+            frame, tuple(_bind(frame, hook.values, (obj,), (obj,), node.body)), Arguments((), keywords), node.body
+        )
     for metaclass in obj.classes.metaclasses(frame):
         arguments = Arguments(((obj,), (node.body.name,), UNKNOWN, (members.fields(frame, obj),)))
         for name in ("__new__", "__init__"):
-            if cell := _find(frame, metaclass, name):
-                calls.call(frame, cell.read(frame), arguments, node.body)
+            if method := _find(frame, metaclass, name):
+                calls.call(frame, method.read(frame), arguments, node.body)
     return (obj,)
 
 

@@ -194,7 +194,9 @@ def _side_by_side(lists: list[list[Element]]) -> list[Element]:
     """The elements of one list or another. Data that leads each, such as a program, keeps its place."""
     aligned: list[Element] = []
     for row in zip(*lists, strict=False):
-        if not all(certain and all(type(a) is not Obj and not holds_code(a) for a in values) for values, certain in row):
+        if not all(
+            certain and all(type(a) is not Obj and not holds_code(a) for a in values) for values, certain in row
+        ):
             break
         aligned.append((unique(atom for values, _ in row for atom in values), True))
     return aligned + list(dict.fromkeys([(values, False) for each in lists for values, _ in each[len(aligned) :]]))

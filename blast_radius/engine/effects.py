@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from blast_radius.catalog.schema import ROLES, Default, as_list
+from blast_radius.catalog.schema import KINDS, ROLES, Default, as_list
 from blast_radius.engine import classes, targets
 from blast_radius.engine.facts import Touch
 from blast_radius.engine.flow import survey
@@ -38,7 +38,7 @@ def _role(invocation: "Invocation", row: Default, selector: str) -> Values:
 
 def _touch(invocation: "Invocation", row: Default, name: str, roles: dict[str, Values], proven: bool) -> bool:
     frame, site = invocation.frame, invocation.site
-    capability, _, action = name.partition(".")
+    capability, action = KINDS[name]
     subject = roles.get(ROLES[capability][0], ())
     if capability == "filesystem" and subject:
         subject = tuple([atom for atom in subject if _can_be_path(atom)])
@@ -50,7 +50,11 @@ def _touch(invocation: "Invocation", row: Default, name: str, roles: dict[str, V
     sends: set[Origin] = set()
     if capability == "network":
         found.add_hosts(subject, action == "listen")
-        sent = subject + invocation.api.recall("content") + (roles["body"] if "body" in roles else tuple(invocation.arguments.everything()))
+        sent = (
+            subject
+            + invocation.api.recall("content")
+            + (roles["body"] if "body" in roles else tuple(invocation.arguments.everything()))
+        )
         sends = {origin for origin in survey(frame, sent) if type(origin) is not Input}
     elif capability == "subprocess":
         action = found.add_programs(subject, roles.get("args", ()), action)
@@ -71,7 +75,9 @@ def _touch(invocation: "Invocation", row: Default, name: str, roles: dict[str, V
 
 def _can_be_path(atom: Atom) -> bool:
     if type(atom) is Obj and atom.kind == "instance" and atom.classes:
-        return classes.defines(atom.classes, "__fspath__") or not any(classes.defines(atom.classes, name) for name in ("read", "write"))
+        return classes.defines(atom.classes, "__fspath__") or not any(
+            classes.defines(atom.classes, name) for name in ("read", "write")
+        )
     return not (isinstance(atom, int | Func | Bound) or (type(atom) is Api and atom.route.stream))
 
 

@@ -232,7 +232,9 @@ class Entries:
                 entries.pop("*", None)
             # One that tells no names apart, on a server that has tools of its own, only wraps those.
             servers = set(dispatch.role("server"))
-            if not entries and not any(r.kind == "tool" and r.role("handler") and servers & set(r.role("server")) for r in registrations):
+            if not entries and not any(
+                r.kind == "tool" and r.role("handler") and servers & set(r.role("server")) for r in registrations
+            ):
                 entries["*"] = Entry("tool", "*", dispatch.path, dispatch.line)
             for name, entry in entries.items():
                 start = name.partition("*")[0]

@@ -56,7 +56,7 @@ class _Use:
             self.keywords.update(passed.keywords)
             self.more_keywords = join(self.more_keywords, passed.more_keywords)
         elif operand.kind == "rest":
-            for values in passed.positional[operand.index :]:
+            for values in passed.positional[operand.position :]:
                 self._append(values)
             self.more = join(self.more, passed.more)
         else:

@@ -4,7 +4,21 @@ from collections.abc import Callable, Hashable, Set
 from typing import TYPE_CHECKING, Literal, Protocol
 
 from blast_radius import ir
-from blast_radius.engine.values import NO_ARGUMENTS, MOST_ALIKE_OBJECTS, Api, Arguments, Atom, Bound, Escapable, Holder, Origin, Values, data_origins, narrow_down, unknown
+from blast_radius.engine.values import (
+    MOST_ALIKE_OBJECTS,
+    NO_ARGUMENTS,
+    Api,
+    Arguments,
+    Atom,
+    Bound,
+    Escapable,
+    Holder,
+    Origin,
+    Values,
+    data_origins,
+    narrow_down,
+    unknown,
+)
 
 if TYPE_CHECKING:
     from blast_radius.engine.facts import Fact
@@ -24,6 +38,8 @@ class Site(Protocol):
 
     @property
     def line(self) -> int: ...
+
+    def __hash__(self) -> int: ...
 
 
 class Cell:

@@ -169,7 +169,11 @@ def call(frame: Frame, api: Api, arguments: Arguments, site: Site, decorator: bo
         note_use(frame, api, site)
         found = calls.call_unknown(frame, (), arguments, site, decorator)
         # Given one of the project's classes, it may well give back an instance.
-        return join(found, LOST) if any(type(a) is Obj and a.kind == "class" for a in arguments.at(0)) and not decorator else found
+        return (
+            join(found, LOST)
+            if any(type(a) is Obj and a.kind == "class" for a in arguments.at(0)) and not decorator
+            else found
+        )
     if route.last == "*" and api.recall("computed"):
         return _call_computed(frame, api, arguments, site)
     if not rows.listed:

@@ -51,7 +51,7 @@ def get(frame: Frame, owners: Values, name: str, site: Site) -> Values:
         elif type(owner) is Input:
             found.append(part_of(owner, name))
         elif type(owner) is Func or type(owner) is Bound:
-            found += _member_of_function(frame, owner if type(owner) is Func else owner.function, name, site)
+            found += _member_of_function(frame, function_of(owner), name, site)
         elif type(owner) is Super:
             found += classes.inherited(frame, owner, name, site)
         elif type(owner) in DATA_TYPES:
@@ -65,6 +65,10 @@ def _member_of_record(frame: Frame, record: Obj, name: str, site: Site) -> Value
     """A mapping also serves as a plain namespace."""
     keyed = containers.get_item(frame, (record,), (name,), site) if record.kind == "mapping" else ()
     return keyed or library.data_member(frame, record, name, site)
+
+
+def function_of(method: Func | Bound) -> Func:
+    return method.function if isinstance(method, Bound) else method
 
 
 def attributes_of(function: Func) -> Obj:
@@ -166,7 +170,7 @@ def names_in(frame: Frame, obj: Obj) -> list[str]:
 def set_member(frame: Frame, owners: Values, keys: Values, values: Values, site: Site) -> None:
     for owner in owners:
         if type(owner) is Func or type(owner) is Bound:
-            containers.store(frame, attributes_of(owner if type(owner) is Func else owner.function), keys, values)
+            containers.store(frame, attributes_of(function_of(owner)), keys, values)
         elif type(owner) is Obj:
             frame.stores = True
             for key in keys or UNKNOWN:

@@ -112,7 +112,11 @@ class Invocation:
             return [True]
         if isinstance(atom, int):
             return [atom in options]
-        if containers.is_record(atom) or type(atom) in (Func, Bound) or (type(atom) is Api and atom.route.stream and not atom.recall("text")):
+        if (
+            containers.is_record(atom)
+            or type(atom) in (Func, Bound)
+            or (type(atom) is Api and atom.route.stream and not atom.recall("text"))
+        ):
             return [False]
         return [text.matches(each, patterns, len(patterns) < len(options)) for each in text.texts(self.frame, (atom,))]
 
@@ -131,7 +135,7 @@ def _compiled(selector: str) -> Compiled:
 
 
 def compile_selector(selector: Selector) -> Compiled:
-    name, index = selector.name, selector.index
+    name, index = selector.name, selector.position
     if selector.kind == "function":
         return functions.compile_call(selector)
     operands = [compile_selector(operand) for operand in selector.operands]
@@ -151,9 +155,13 @@ def compile_selector(selector: Selector) -> Compiled:
         case "member":
             return lambda call: call.member(given(operands[0](call)), name)
         case "rest":
-            return lambda call: unique(Arguments(call.arguments.positional[index:], (), call.arguments.more).everything())
+            return lambda call: unique(
+                Arguments(call.arguments.positional[index:], (), call.arguments.more).everything()
+            )
         case "keywords":
-            return lambda call: unique(Arguments((), call.arguments.keywords, (), call.arguments.more_keywords).everything())
+            return lambda call: unique(
+                Arguments((), call.arguments.keywords, (), call.arguments.more_keywords).everything()
+            )
         case "elements":
             return lambda call: containers.values_of(call.frame, given(operands[0](call)), call.site)
         case "item":

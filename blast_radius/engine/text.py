@@ -150,8 +150,8 @@ def matches(piece: Atom, patterns: list[str], has_other_options: bool) -> bool |
 
 
 FOLDED = frozenset(
-    "capitalize casefold endswith isalnum isalpha isdigit islower isupper lower lstrip partition removeprefix removesuffix replace rpartition rsplit "  # noqa: SIM905
-    "rstrip split splitlines startswith strip title upper".split()
+    "capitalize casefold endswith isalnum isalpha isdigit islower isupper lower lstrip partition "  # noqa: SIM905
+    "removeprefix removesuffix replace rpartition rsplit rstrip split splitlines startswith strip title upper".split()
 )
 Sequence = Callable[[list[tuple[Values, bool]], object], Values]
 
@@ -161,7 +161,9 @@ def fold(frame: Frame, method: str, subjects: Values, operands: list[Values], se
     if method not in FOLDED:
         raise ValueError(f"fold has no method {method}")
     choices = [
-        unique(a for o in values for a in (containers.values_of(frame, (o,), site) if containers.is_record(o) else (o,)))
+        unique(
+            a for o in values for a in (containers.values_of(frame, (o,), site) if containers.is_record(o) else (o,))
+        )
         for values in operands
     ]
     is_test = method.endswith("with") or method.startswith("is")

@@ -122,7 +122,7 @@ class Missing(Enum):
 
 
 ABSENT = Missing.ABSENT
-Atom: TypeAlias = Union[str, int, None, Text, Input, Env, Unknown, Api, Bound, Super, Missing, "Obj", "Func"]
+Atom: TypeAlias = Union[str, int, Text, Input, Env, Unknown, Api, Bound, Super, Missing, "Obj", "Func", None]
 Values: TypeAlias = tuple[Atom, ...]
 
 UNKNOWN: Values = (Unknown(),)
@@ -245,7 +245,11 @@ def narrow_down(values: Values, limit: int, level: int = 0, haste: int = 0) -> t
     limit = max(limit >> haste, 4)
     if level:
         values = widen(values, level)
-    while len(values) > limit and level < 3 and sum(type(atom) in DATA_TYPES or type(atom) is Api for atom in values) > limit:
+    while (
+        len(values) > limit
+        and level < 3
+        and sum(type(atom) in DATA_TYPES or type(atom) is Api for atom in values) > limit
+    ):
         level += 1
         values = widen(values, level)
     return values, level

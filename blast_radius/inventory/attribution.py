@@ -37,7 +37,9 @@ class CallGraph:
         self._graph: Graph = nx.DiGraph()
         self._graph.add_nodes_from(frame for frame in live if frame in leading)
         # In the order of the calls, so that equally short paths are chosen the same way every time.
-        self._graph.add_edges_from((f, callee) for f in list(self._graph) if f for callee in f.calls if callee in leading)
+        self._graph.add_edges_from(
+            (f, callee) for f in list(self._graph) if f for callee in f.calls if callee in leading
+        )
 
     def touches(self) -> list[Touch]:
         return [touch for found in self._touches.values() for touch in found]

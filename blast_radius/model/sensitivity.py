@@ -37,9 +37,7 @@ _SECRET_ENDINGS = (
     "credential",
     "credentials",
 )
-_SECRET_WORDS = frozenset(
-    {"key", "pat", "pass", "pwd", "jwt", "cookie", "dsn", "bearer", "mnemonic", "secrets"}
-)
+_SECRET_WORDS = frozenset({"key", "pat", "pass", "pwd", "jwt", "cookie", "dsn", "bearer", "mnemonic", "secrets"})
 # A last word that makes the variable a fact about a secret, as in TOKEN_URL.
 _ABOUT_A_SECRET = frozenset(
     {
@@ -59,12 +57,8 @@ _ABOUT_A_SECRET = frozenset(
     }
     | {"limit", "count", "length", "size", "budget", "ttl", "timeout", "expiry", "seconds", "enabled", "mode"}
 )
-_NOT_A_SECRET_KEY = frozenset(
-    {"public", "publishable", "project", "space", "cache", "sort", "partition", "primary"}
-)
-_HOLDS_A_PASSWORD = re.compile(
-    r"(?:database|postgres(?:ql)?|mysql|mongo(?:db)?|redis)_ur[il]$|connection_string$"
-)
+_NOT_A_SECRET_KEY = frozenset({"public", "publishable", "project", "space", "cache", "sort", "partition", "primary"})
+_HOLDS_A_PASSWORD = re.compile(r"(?:database|postgres(?:ql)?|mysql|mongo(?:db)?|redis)_ur[il]$|connection_string$")
 
 
 def is_credential_path(text: str) -> bool:

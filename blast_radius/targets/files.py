@@ -56,9 +56,7 @@ def code_file(root: Path, entry: Entry, scope: Scope, listing: Listing) -> CodeF
             return None
         size = os.stat(path).st_size
     except OSError as error:
-        return (
-            blocked("unreadable", f"cannot be read: {error.strerror}") if may_hold_code(entry.name) else None
-        )
+        return blocked("unreadable", f"cannot be read: {error.strerror}") if may_hold_code(entry.name) else None
     if language in _WHY_NOT_READ:
         return blocked(*_WHY_NOT_READ[language], size)
     if language != "python":

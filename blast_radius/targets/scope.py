@@ -20,17 +20,13 @@ _ENVIRONMENT_FOLDERS = re.compile(
     r"node_modules|__pypackages__|htmlcov"
     r"|\.(?:tox|nox|eggs|pixi|direnv|yarn|pnpm-store|hypothesis|ipynb_checkpoints|\w+_cache)"
 )
-_TEST_FOLDERS = re.compile(
-    r"(?:(?:unit|integration|e2e|functional)[-_]?)?tests?|__tests__|testing|e2e|specs?"
-)
+_TEST_FOLDERS = re.compile(r"(?:(?:unit|integration|e2e|functional)[-_]?)?tests?|__tests__|testing|e2e|specs?")
 _PERIPHERAL_FOLDERS = re.compile(
     r"(?:(?:unit|integration|e2e|functional)[-_]?)?tests?|__tests__|e2e|test[-_]?data|fixtures"
     r"|docs?|documentation|examples?|samples?|demos?|tutorials?|notebooks|bench|benchmarks?"
     r"|\.(?:github|gitlab|circleci|buildkite|ci|husky|githooks|devcontainer|vscode|idea|cursor|claude)"
 )
-_TEST_FILES = re.compile(
-    r"(?:test_.*|.*_test|tests|conftest)\.py|.*\.(?:test|spec)\.[cm]?[jt]sx?|.*_test\.go"
-)
+_TEST_FILES = re.compile(r"(?:test_.*|.*_test|tests|conftest)\.py|.*\.(?:test|spec)\.[cm]?[jt]sx?|.*_test\.go")
 _TOOLING_FILES = re.compile(
     r"(?:noxfile|toxfile|fabfile|dodo|locustfile)\.py|\.\w+rc\.[cm]?js"
     r"|(?:eslint|prettier|jest|vitest|playwright|commitlint)\.config\.[cm]?[jt]s"

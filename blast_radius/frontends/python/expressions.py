@@ -147,8 +147,9 @@ class ExpressionLowering:
         """Defaults and annotations belong to the scope around the function; `function` binds the names."""
         listed: list[tuple[Any, Any]] = [(p, "positional") for p in (*node.posonly_params, *node.params)]
         listed += [(node.star_arg, "rest"), *((p, "keyword") for p in node.kwonly_params)]
+        listed.append((node.star_kwarg, "keywords"))
         lowered = []
-        for parameter, kind in [*listed, (node.star_kwarg, "keywords")]:
+        for parameter, kind in listed:
             if isinstance(parameter, cst.Param):
                 name = ir.Name(self.identifier(parameter.name))
                 annotation = self.annotation(parameter.annotation)

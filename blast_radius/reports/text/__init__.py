@@ -10,9 +10,7 @@ from blast_radius.reports.text.tools import write_tools
 from blast_radius.reports.text.verdict import write_verdict
 
 
-def render_text(
-    report: Report, *, verbose: bool = False, colour: bool = False, label: str | None = None
-) -> str:
+def render_text(report: Report, *, verbose: bool = False, colour: bool = False, label: str | None = None) -> str:
     """The report as text. A `label` tells it from those of other targets."""
     page = Page(colour=colour, verbose=verbose)
     write_verdict(page, report, label)

@@ -65,9 +65,7 @@ def write_dependencies(page: Page, dependencies: Sequence[Dependency]) -> None:
     summary = f"{len(dependencies) - optional} required" + (f", {optional} optional" if optional else "")
     if page.verbose:
         page.heading("Dependencies", f"{summary}; what each could do, whether or not it is used so")
-        page.table(
-            [(item.name, "optional" if item.optional else "", _abilities(item)) for item in dependencies]
-        )
+        page.table([(item.name, "optional" if item.optional else "", _abilities(item)) for item in dependencies])
         return
     page.is_abridged = True
     unknown = [item.name for item in dependencies if not item.known and not item.optional]

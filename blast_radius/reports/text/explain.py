@@ -94,9 +94,7 @@ def _write_effect(page: Page, effect: Effect) -> None:
         page.paragraph("  sends files: ", ", ".join(map(describe, effect.sends_files)))
 
 
-def _write_path(
-    page: Page, effect: Effect, previous: tuple[CallStep, ...], sources: Sources
-) -> tuple[CallStep, ...]:
+def _write_path(page: Page, effect: Effect, previous: tuple[CallStep, ...], sources: Sources) -> tuple[CallStep, ...]:
     """Write the steps, except for a long run that the previous path has just shown, and return them all."""
     steps = effect.call_path
     if not steps or place(steps[-1]) != place(effect):

@@ -80,9 +80,7 @@ class Page:
 
     def _painted(self, text: str, style: Style) -> str:
         text = _safe(text)
-        return (
-            f"\x1b[{_ANSI_CODES[style]}m{text}\x1b[0m" if self._colour and text and style != "plain" else text
-        )
+        return f"\x1b[{_ANSI_CODES[style]}m{text}\x1b[0m" if self._colour and text and style != "plain" else text
 
 
 def wrap(text: str, width: int) -> list[str]:

@@ -34,9 +34,7 @@ def write_reach(page: Page, inventory: Inventory) -> None:
     untouched = [capability for capability in ACTIONS if capability not in touches]
     page.heading("Can touch", f"none found: {', '.join(untouched)}" if untouched else "")
     rows: list[list[Span]] = []
-    for capability in sorted(
-        touches, key=lambda name: (min(touches[name]).concern, list(ACTIONS).index(name))
-    ):
+    for capability in sorted(touches, key=lambda name: (min(touches[name]).concern, list(ACTIONS).index(name))):
         for index, row in enumerate(_rows(page, touches[capability])):
             rows.append([("" if index else capability, "bold"), *row])
     page.table(rows)
@@ -61,9 +59,7 @@ def _by_target(findings: list[Finding]) -> dict[Capability, dict[_Touch, list[Fi
 def _rows(page: Page, touches: dict[_Touch, list[Finding]]) -> list[list[Span]]:
     ordered = sorted(touches)
     # However many there are, the gravest are never left out.
-    shown = page.first(
-        ordered, max(_MAX_ROWS, sum(touch.concern <= Concern.WHOLE_ENVIRONMENT for touch in ordered))
-    )
+    shown = page.first(ordered, max(_MAX_ROWS, sum(touch.concern <= Concern.WHOLE_ENVIRONMENT for touch in ordered)))
     rows: list[list[Span]] = []
     for touch in shown:
         findings = touches[touch]
@@ -83,9 +79,7 @@ def _places(page: Page, findings: list[Finding]) -> list[str]:
     if page.verbose:
         return [f"{place(finding)}  {finding.action} via {finding.detail}" for finding in findings]
     page.is_abridged |= len(findings) > 1
-    return [
-        page.fit(place(findings[0]), _MAX_PLACE_WIDTH) + (f" +{len(findings) - 1}" if findings[1:] else "")
-    ]
+    return [page.fit(place(findings[0]), _MAX_PLACE_WIDTH) + (f" +{len(findings) - 1}" if findings[1:] else "")]
 
 
 def _summary(touches: list[_Touch]) -> str:

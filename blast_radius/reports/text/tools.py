@@ -47,9 +47,7 @@ def write_tools(page: Page, inventory: Inventory) -> None:
     if not inventory.tools:
         return
     groups: dict[Reach, list[Tool]] = defaultdict(list)
-    for tool in sorted(
-        inventory.tools, key=lambda tool: (_ranking(tool.effects), tool.kind != "tool", tool.name)
-    ):
+    for tool in sorted(inventory.tools, key=lambda tool: (_ranking(tool.effects), tool.kind != "tool", tool.name)):
         groups[_reach(page, tool.effects)].append(tool)
     shown = page.first(list(groups), _MAX_GROUPS)
     rows = [(reach, [_signature(tool) for tool in groups[reach]]) for reach in shown]
@@ -64,9 +62,7 @@ def write_tools(page: Page, inventory: Inventory) -> None:
 
     columns = [
         [(title, "dim"), *cells]
-        for title, cells in zip(
-            _COLUMNS.values(), zip(*(reach for reach, _ in rows), strict=True), strict=True
-        )
+        for title, cells in zip(_COLUMNS.values(), zip(*(reach for reach, _ in rows), strict=True), strict=True)
         if set(cells) != {_NOTHING}
     ]
     if not columns:
@@ -83,9 +79,7 @@ def write_tools(page: Page, inventory: Inventory) -> None:
     if left_out := sum(len(tools) for tools in list(groups.values())[len(shown) :]):
         table.append([(f"... and {count(left_out, 'more tool')} of lesser reach", "dim")])
     any_controlled = any(is_controlled(effect) for tool in inventory.tools for effect in tool.effects)
-    page.heading(
-        "Tools", "! = the model controls it, through the arguments in brackets" if any_controlled else ""
-    )
+    page.heading("Tools", "! = the model controls it, through the arguments in brackets" if any_controlled else "")
     page.table(table)
 
 
@@ -96,9 +90,7 @@ def _ranking(effects: Sequence[Effect]) -> list[int]:
 
 
 def _signature(tool: Tool) -> str:
-    arguments = sorted(
-        {name for effect in tool.effects if is_controlled(effect) for name in effect.controlled_by}
-    )
+    arguments = sorted({name for effect in tool.effects if is_controlled(effect) for name in effect.controlled_by})
     name = tool.name if tool.kind == "tool" else f"{tool.kind}:{tool.name}"
     return name + (f"({','.join(arguments)})" if arguments else "") + ("" if tool.listed else "[unlisted]")
 

@@ -32,9 +32,7 @@ def read_requirements(metadata: Metadata, path: str) -> None:
             if include := _INCLUDE.fullmatch(line):
                 included = beside(file, include["file"].strip("\"'"))
                 if _URL.match(include["file"]) or included.startswith(("../", "/")):
-                    metadata.add_blind_spot(
-                        "unreadable", file, "includes a file from outside the target", number
-                    )
+                    metadata.add_blind_spot("unreadable", file, "includes a file from outside the target", number)
                 elif included not in files:
                     files.append(included)
             elif requirement := _requirement_in(line):
