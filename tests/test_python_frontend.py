@@ -1,0 +1,110 @@
+"""The front end loses no call and finds its line. CPython's own parser is the reference."""
+
+import ast
+import sysconfig
+from collections import defaultdict
+from importlib.util import decode_source
+from pathlib import Path
+
+import pytest
+from command import gate_json, write
+from msgspec import Struct, structs
+
+from blast_radius import ir
+from blast_radius.frontends.python.parsing import lower_python
+
+AWKWARD = {
+    "comments": "a(  # b( [ '\n  c(),\n  # c()\n  c(),\n)\n(d  # (\n  .e  # e(\n  (1)\n  .e\n  (2))\n",
+    "strings": "'''\na()\n'''\na('a(', \"#\",\n  r'\\'', b'''\n(''' b'x',\n  a())\na()\n",
+    "formatted strings": "f'''# {a()}\n{{b()}}\n{b()!r:>{c()}}\n{d(\"#\") = }'''\nb(f'{x}' 'b'\n  f'{b()}')\nb()\n",
+    "continued lines": "x = a \\\n  .b \\\n  ()\nif x: \\\n  c(); d()\n\f\nd()\n",
+    "numbers": "a(.5,\n  1.,\n  1e3.hex(),\n  0x1f, 1_0j, ...,\n  a())\na()\n",
+    "order of evaluation": "x[a()] = (b()\n  if c()\n  else b())\n[a()\n  for y in b()\n  if c()\n  for z in a()]\n",
+    "definitions": (
+        "@a(\n  b())\n@c\nclass D(e(),\n  metaclass=e()):\n  x: f() = f()\n"
+        "  def g(self, y=f(), /, *z: f(),\n    w=lambda v=f():\n      f()) -> f():\n    super().g()\n"
+    ),
+    "soft keywords": (
+        "match(a())\nmatch a():\n  case {'case': case} if case():\n    type(match)\n"
+        "  case A(b=[1, *_]) | None:\n    print(notable(), isle(), _())\n"
+    ),
+    "statements": (
+        "async def f():\n  async with (a() as x,\n    a() as y):\n    del x[b()], y.z\n"
+        "  try:\n    x[b()] += await c()\n"
+        "  except* d():\n    raise d() from d()\n  finally:\n    assert (z := e()), e()\n"
+        "  while a():\n    yield x[b():\n      b(), b()]\n  else:\n    b(*c(),\n      k=1, **c())\n"
+    ),
+    "non-ASCII": "größe('é\u2028\x85',\n  \ufb01le())\n# \u2028\n名前()\n",
+}
+STANDARD_LIBRARY = ["dataclasses.py", "asyncio/tasks.py", "json/decoder.py", "urllib/parse.py"]
+
+
+def lowered_calls(module):
+    """The lines of the calls, by the name that is called."""
+    lines, seen, queue = defaultdict(list), set(), [module]
+    for node in queue:
+        if isinstance(node, tuple):
+            queue += node
+        elif isinstance(node, Struct) and id(node) not in seen:
+            seen.add(id(node))
+            queue += structs.astuple(node)
+            match node:
+                case ir.Call(decorator=True) | ir.Call(callee=ir.Function(name="<annotation>")):
+                    pass  # The source spells no call for these.
+                case ir.Call(callee=ir.Name(id=name) | ir.Get(key=ir.Const(value=name), item=False)):
+                    lines[name].append(node.line)
+                case ir.Call():
+                    lines[""].append(node.line)
+    return lines
+
+
+def assert_calls_agree(data):
+    spans = defaultdict(list)
+    for node in ast.walk(ast.parse(decode_source(data))):
+        if isinstance(node, ast.Call):
+            name = getattr(node.func, "id", None) or getattr(node.func, "attr", "")
+            spans[name].append((node.end_lineno, node.func.end_lineno))
+    lines = lowered_calls(lower_python(data))
+    lines.pop("__delitem__", None)  # `del x[k]` becomes such a call.
+
+    assert spans
+    for name, calls in spans.items():
+        # Each call takes the first free line in its brackets. Earliest end first finds a pairing if there is one.
+        for last, first in sorted(calls):
+            fitting = [line for line in lines[name] if first <= line <= last]
+            assert fitting, f"no call of {name!r} in lines {first} to {last}"
+            lines[name].remove(min(fitting))
+    assert {name: spare for name, spare in lines.items() if spare} == {}
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"], ids=["LF", "CRLF", "CR"])
+@pytest.mark.parametrize("name", AWKWARD)
+def test_calls_in_awkward_programs(name, newline):
+    assert_calls_agree(AWKWARD[name].replace("\n", newline).encode())
+
+
+@pytest.mark.parametrize("path", STANDARD_LIBRARY)
+def test_calls_in_the_standard_library(path):
+    assert_calls_agree((Path(sysconfig.get_path("stdlib")) / path).read_bytes())
+
+
+@pytest.mark.parametrize(
+    ("source", "kinds"),
+    [
+        pytest.param("x = " + "+".join(["a"] * 20_000), {"crash", "limit"}, id="overflows the parser's stack"),
+        pytest.param("x = a" + ".b" * 2500, {"crash", "limit"}, id="nested too deeply"),
+        pytest.param("def broken(:\n", {"parse-error"}, id="bad syntax"),
+        pytest.param(b"x = '\xff'\n", {"parse-error"}, id="bad encoding"),
+    ],
+)
+def test_a_file_that_cannot_be_read_costs_only_itself(tmp_path, source, kinds):
+    # Files are taken by size, so one good file comes before the bad one and another after it.
+    files = {"large.py": "open('large.txt')\n#" + "-" * 50_000, "bad.py": source, "small.py": "open('s')"}
+
+    status, report = gate_json(write(tmp_path, files))
+
+    (spot,) = report["blast_radius"]["blind_spots"]
+    assert (status, report["complete"], spot["source_file"]) == (3, False, "bad.py")
+    assert spot["kind"] in kinds
+    findings = [(finding["source_file"], finding["targets"]) for finding in report["blast_radius"]["findings"]]
+    assert findings == [("large.py", ["large.txt"]), ("small.py", ["s"])]
