@@ -142,6 +142,8 @@ class Route:
                 nodes += [child for pattern, child in node.wildcards.items() if fnmatchcase(name, pattern)]
                 nodes += [node] * node.repeats
         nodes.sort(key=lambda node: node.vagueness)
+        if not self.nodes and self.package and not self.default and self.parent and not self.parent.nodes:
+            return self  # Deep in a package that does nothing, one member is as good as another.
         # Chains must end, or a loop over `x = x.parent` would make new routes for ever.
         endless = self.name.count(".") >= _LONGEST_ROUTE or (self.stage is Stage.FETCHED and not nodes)
         if endless and self.parent and all(node.repeats for node in nodes):

@@ -19,6 +19,7 @@ from blast_radius.engine.values import (
     Super,
     Unknown,
     Values,
+    all_scalars,
     is_lost,
     join,
     merge_apis,
@@ -185,10 +186,16 @@ def call_data_method(frame: Frame, receivers: Values, name: str, arguments: Argu
     route = frame.machine.data_methods.member(name)
     if not route.on_call.listed:
         return derive(frame, [*receivers, *arguments.everything()])
+    key = (route, receivers, arguments)
+    if (found := frame.machine.folded.get(key)) is not None:
+        return found
     invocation = selecting.Invocation(frame, Api(route), arguments, site, receivers)
     if route.on_call.effects:
         effects.apply(invocation, route.on_call.effects)
-    return library.apply_flows(invocation, route.on_call) or ()
+    found = library.apply_flows(invocation, route.on_call) or ()
+    if not route.on_call.effects and all_scalars([*found, *receivers, *arguments.everything()]):
+        frame.machine.folded[key] = found
+    return found
 
 
 def _call_by_name(frame: Frame, name: str, arguments: Arguments, site: Site) -> Values:

@@ -134,7 +134,10 @@ def test(frame: Frame, node: ir.Test) -> Values:
 
 
 def note_names(frame: Frame, names: Sequence[Atom], site: Site) -> None:
-    frame.facts += [Compared(n, frame.path, site.line) for n in names if type(n) is str and OTHER_NAME not in n]
+    literals = tuple([name for name in names if type(name) is str and OTHER_NAME not in name])
+    frame.facts += [Compared(name, frame.path, site.line) for name in literals]
+    if literals:
+        frame.machine.named[Compared].wake()
 
 
 def _is_constant(atom: Atom) -> bool:

@@ -182,7 +182,6 @@ def constants(frame: Frame, obj: Obj) -> list[Values]:
 def instance_member(frame: Frame, instances: list[Obj], name: str, site: Site) -> list[Atom]:
     found: list[Atom] = []
     through: dict[Cell, list[Obj]] = {}
-    frame.machine.steps += len(instances) >> 2
     for instance in instances:
         info = instance.classes
         assert info
@@ -335,6 +334,9 @@ def _initialise_by_default(frame: Frame, instance: Obj, arguments: Arguments, si
             initialise_base(frame, (instance,), base, arguments, site)
     hooks = [base for base in info.library_bases if base.route.member("__field__").on_call.listed]
     passed = dict(arguments.keywords)
+    # A keyword that names no field may be the alias of one, unless a base's constructor takes it.
+    is_taken = any(base.route.on_call.types for base in info.library_bases)
+    aliased = unique(a for name, values in passed.items() if name not in info.fields and not is_taken for a in values)
     for index, name in enumerate(info.fields):
         values = arguments.positional[index] if index < len(arguments.positional) else passed.pop(name, None)
         if values is None:
@@ -342,14 +344,12 @@ def _initialise_by_default(frame: Frame, instance: Obj, arguments: Arguments, si
         if ABSENT in values:
             shared = _find(frame, info, name)
             default = shared.read(frame) if shared else ()
-            values = join(present(values), binding.stands_for(frame, default, site))
+            values = join(present(values + aliased), binding.stands_for(frame, default, site))
             for base in hooks:
                 values = join(values, _from_hook(frame, base, info, name, default, site))
         instance.write(name, _as_field(frame, info, name, values))
     for name, values in passed.items():
         containers.store(frame, instance, (name,), values)
-    if passed and info.fields:  # Perhaps an alias of a field that was left at its default.
-        instance.write_loose(UNKNOWN, unique(a for values in passed.values() for a in present(values)))
     for name in frame.machine.catalog.language.after_init if info.fields else ():
         members.call_protocol(frame, instance, name, Arguments(more=UNKNOWN), site)
 

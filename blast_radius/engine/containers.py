@@ -20,6 +20,7 @@ from blast_radius.engine.values import (
     Unknown,
     Values,
     blur,
+    is_bulk,
     join,
     part_of,
     unique,
@@ -57,7 +58,7 @@ def append(frame: Frame, record: Obj, values: Values, certain: bool = True) -> N
     if not values:
         return
     record.cursor = -1
-    if values in record.slots:
+    if values in record.slots or record.takes_vaguely(values):
         return
     if len(record.slots) < _MOST_DATA_SLOTS:
         has_room = len(values) <= _WIDEST_SLOT
@@ -67,7 +68,7 @@ def append(frame: Frame, record: Obj, values: Values, certain: bool = True) -> N
     if has_room:
         record.slots[values] = certain
         record.absorb(values)
-        record.shape.wake()
+        record.shape.wake(can_wait=is_bulk(values))
         if record.merged_into:
             record.merged_into.write_loose((), values)
     else:
@@ -221,7 +222,9 @@ def _elements_of_object(frame: Frame, obj: Obj, site: Site) -> list[Element]:
             following = members.call_protocol(frame, obj, "__next__", NO_ARGUMENTS, site)
             return [(following or members.call_protocol(frame, obj, "__anext__", NO_ARGUMENTS, site), False)]
         records = tuple([atom for atom in iterators if is_record(atom)])
-        return elements(frame, records, site) if records else [(unique(contents(frame, obj)) or UNKNOWN, False)]
+        if records:
+            return elements(frame, records, site)
+        return [(unique(contents(frame, obj) if _may_be_container(obj) else ()) or derive(frame, (obj,)), False)]
     obj.shape.read(frame)
     cells = [cell for key, cell in obj.cells.items() if key != _TAIL and (cell.values or cell.certain)]
     found = [*((cell.read(frame), cell.certain) for cell in cells), *obj.slots.items()]
@@ -230,6 +233,10 @@ def _elements_of_object(frame: Frame, obj: Obj, site: Site) -> list[Element]:
     if obj.loose:
         found.insert(0, (obj.loose.read(frame), False))
     return found
+
+
+def _may_be_container(obj: Obj) -> bool:
+    return bool(obj.classes and (obj.classes.library_bases or obj.classes.has_unknown_base))
 
 
 def worth_unrolling(frame: Frame, found: list[Element]) -> list[Element]:
@@ -346,8 +353,8 @@ def _item_of_object(frame: Frame, obj: Obj, keys: Values, site: Site) -> Values:
         by_name = all(type(key) in DATA_TYPES for key in keys)
         return members.get_computed(frame, (obj,), keys, site) if by_name else (obj,)
     found = members.call_protocol(frame, obj, "__getitem__", Arguments((keys,)), site)
-    if obj.classes and classes.defines(obj.classes, "__getitem__"):
-        return found
+    if obj.classes and (classes.defines(obj.classes, "__getitem__") or not _may_be_container(obj)):
+        return found or derive(frame, (obj,))
     # A named tuple, a typed dictionary, or a subclass of a container.
     names = list(obj.classes.fields) if obj.classes else []
     for key in keys:

@@ -28,9 +28,11 @@ _AT_START_UP = 600
 _ON_NEW_SUBJECTS = 12_000
 _ON_REGISTERING = 80_000
 _CHEAP_RUN = 40
+_BEFORE_HASTE = 600
 # What a function without effects may spend before it is blurred; more if it returns or stores what may be a target.
 _BEFORE_BLURRING = 120
-_BEFORE_BLURRING_TARGETS = 5000
+_FOR_WORDS = 300
+_FOR_TARGETS = 2000
 
 
 class Precision(Enum):
@@ -45,7 +47,9 @@ class _Account:
     def __init__(self) -> None:
         self.spent = self.runs = 0
         self.spent_for: dict[int, int] = defaultdict(int)
-        self.has_effects = self.registers = self.builds_targets = False
+        self.has_effects = self.registers = False
+        self.worth = 0
+        """The steps that it may spend before it is blurred, going by what it returns and stores."""
         self.subjects: set[Hashable] = set()
 
 
@@ -55,6 +59,8 @@ class Economy:
         """Past this, precision is given up."""
         self.hard_budget = self.budget * _HARD_BUDGET_FACTOR
         """Past this, the scan is incomplete."""
+        self.patience = 60_000 + int(0.02 * source_bytes)
+        self.is_impatient = False
         self._accounts: dict[ir.Function, _Account] = defaultdict(_Account)
 
     def charge(self, frame: Frame, steps: int) -> None:
@@ -63,6 +69,9 @@ class Economy:
         if frame.has_effects and frame.context <= START_UP:
             own = any(type(fact) is Registration for fact in frame.facts)
             frame.registers = own or any(callee.registers for callee in frame.calls)
+        if frame.machine.reruns:
+            self.patience -= steps + _STEPS_PER_CALL
+            self.is_impatient = self.patience < 0
         if frame.function:
             account = self._accounts[frame.function.code]
             account.runs += 1
@@ -70,21 +79,25 @@ class Economy:
             account.spent_for[frame.context] += steps + _STEPS_PER_CALL
             account.has_effects |= frame.has_effects
             account.registers |= frame.registers
-            if not account.builds_targets:
-                account.builds_targets = frame.stores or any(map(_looks_like_target, frame.result.values))
+            if not account.has_effects:
+                account.worth = max(account.worth, frame.stores * _FOR_WORDS, *map(_worth, frame.result.values))
 
-    def admit(self, function: Func, arguments: Arguments, context: int, steps: int) -> tuple[Precision, Hashable]:
+    def admit(
+        self, function: Func, arguments: Arguments, context: int, steps: int, is_rerun: bool
+    ) -> tuple[Precision, Hashable]:
         """How to treat a new call, and the subject that sets it apart, if any."""
         account = self._accounts[function.code]
         subject = _new_subject(account, function, arguments) if context <= START_UP else None
         spent = account.spent_for[context]
         if subject is not None and steps < self.budget:
-            is_cheap = context == START_UP and self.is_cheap(function)
+            is_cheap = context == START_UP and self.is_cheap(function) and not (is_rerun and self.is_impatient)
             if spent < (_ON_REGISTERING if account.registers else _ON_NEW_SUBJECTS if is_cheap else _AT_START_UP):
                 return Precision.OWN, subject
         if self._blurs(function, arguments, steps):
             return Precision.BLURRED, None
-        if context <= START_UP:
+        if is_rerun and self.is_impatient and account.spent > _BEFORE_BLURRING:
+            has_room = False
+        elif context <= START_UP:
             has_room = spent < _AT_START_UP
         else:
             has_room = not spent or (spent < _PER_TOOL and account.spent < _OVER_ALL_TOOLS)
@@ -94,11 +107,11 @@ class Economy:
         """How to treat an activation that must run yet again."""
         account = self._accounts[function.code]
         is_table_row = frame.context == START_UP and frame.runs <= 4 and self.is_cheap(function)
-        if account.registers or is_table_row:
+        if account.registers or (is_table_row and not self.is_impatient):
             return Precision.OWN
         if self._blurs(function, frame.arguments or NO_ARGUMENTS, steps):
             return Precision.BLURRED
-        is_over = account.spent_for[frame.context] > 2 * _AT_START_UP or steps > self.budget
+        is_over = account.spent_for[frame.context] > 2 * _AT_START_UP or self.is_impatient
         return Precision.POOLED if is_over else Precision.OWN
 
     def _blurs(self, function: Func, arguments: Arguments, steps: int) -> bool:
@@ -107,15 +120,23 @@ class Economy:
             return False
         if any(type(atom) is Func or type(atom) is Bound for atom in arguments.everything()):
             return False
-        return not account.builds_targets or steps > self.budget or account.spent > _BEFORE_BLURRING_TARGETS
+        return steps > self.budget or account.spent > account.worth * (4 if self.is_cheap(function) else 1)
+
+    def has_effects(self, function: Func) -> bool:
+        return self._accounts[function.code].has_effects
 
     def builds_targets(self, function: Func) -> bool:
-        return self._accounts[function.code].builds_targets
+        return self._accounts[function.code].worth > 0
 
-    def is_costly(self, frame: Frame) -> bool:
-        """Whether its variables should hold fewer alternatives."""
+    def haste(self, frame: Frame) -> int:
+        """From 0 to 3: how much fewer alternatives its variables should hold."""
         account = self._accounts[frame.function.code] if frame.function else None
-        return account is not None and not account.registers and account.spent > _AT_START_UP
+        if account is None or account.registers:
+            return 0
+        spent = account.spent + frame.machine.own_steps() - frame.started_at
+        if spent > _BEFORE_HASTE * (1 if self.is_impatient else 3) or (spent > _BEFORE_BLURRING and frame.is_blurred):
+            return 3
+        return 2 if spent > _BEFORE_HASTE else 0
 
     def is_cheap(self, function: Func) -> bool:
         account = self._accounts[function.code]
@@ -141,14 +162,16 @@ class Economy:
         return -1 if frame.runs > 4 or spent > _OVER_ALL_TOOLS // 2 else _PER_TOOL // 2 >> nesting
 
 
-def _looks_like_target(atom: Atom) -> bool:
+def _worth(atom: Atom) -> int:
     if type(atom) is Obj:
         first = atom.cells.get(0) if atom.kind == "list" else None
+        if first and any(type(word) is str and word.isidentifier() and word.islower() for word in first.values):
+            return _FOR_TARGETS
         held = (each for cell in atom.cells.values() for each in cell.values)
-        return atom.holds_code or bool(first and any(map(_is_word, first.values))) or any(map(_is_address, held))
+        return _FOR_WORDS * (atom.holds_code or any(map(_is_address, held)))
     if type(atom) is Api:
-        return atom.route.can_act or bool(atom.memory)
-    return type(atom) in (Env, Func, Bound) or _is_word(atom)
+        return _FOR_TARGETS if atom.route.can_act else _FOR_WORDS * bool(atom.memory)
+    return _FOR_TARGETS if type(atom) in (Func, Bound) or _is_address(atom) else _FOR_WORDS * _is_word(atom)
 
 
 def _is_address(atom: Atom) -> bool:

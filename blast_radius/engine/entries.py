@@ -30,6 +30,7 @@ _HINTS = {
     "openWorldHint": "open_world_hint",
 }
 _DEEPEST_MOUNT = 8
+_STEPS_OF_A_PIONEER = 1500
 
 
 @dataclass(frozen=True)
@@ -64,12 +65,17 @@ class Entries:
         self._machine = machine
         self._numbers: dict[Hashable, int] = {}
         self._observer = Frame(machine, "", START_UP, lambda _: NONE)
+        """Goes stale when something that was read to name the tools grows."""
+        self._registrations: list[Registration] = []
         self.found: list[Entry] = []
         self.helpers: list[Frame] = []
         """Runs that serve no one tool: listing them, and a call with a name that none has."""
 
-    def update(self, registrations: list[Registration]) -> None:
-        """Run the handler of every registration."""
+    def update(self, registrations: list[Registration]) -> bool:
+        """Run the handler of every registration. Returns false if nothing that they depend on has changed."""
+        if registrations == self._registrations and not self._observer.stale:
+            return False
+        self._registrations, self._observer.stale = registrations, False
         self.found, self.helpers = [], []
         mounts = [each for each in registrations if each.kind == "mount"]
         for registration in registrations:
@@ -83,6 +89,7 @@ class Entries:
                 for entry in entries:
                     names = self._mounted(server, entry.kind, entry.name, mounts, 0)
                     self.found += [replace(entry, name=name) for name in dict.fromkeys(names)]
+        return True
 
     def _mounted(self, server: Atom, kind: str, name: str, mounts: list[Registration], depth: int) -> list[str]:
         names: list[str] = []
@@ -99,10 +106,11 @@ class Entries:
     def _start(self, key: Hashable, path: str, for_tool: bool, body: Callable[[Frame], Values]) -> Frame:
         number = self._numbers.setdefault(key, len(self._numbers) + 1) if for_tool else START_UP
         frame = self._machine.driver(("entry", key), path, number, body)
-        is_new = not frame.is_root
+        is_new, steps = not frame.is_root, self._machine.steps
         self._machine.start(frame)
         # What tools share, such as a lazy client, should settle before they have all read it half-built.
-        if is_new and number & (number - 1) == 0:
+        # A tool that takes many steps is likely to be the first that needs it.
+        if is_new and (number & (number - 1) == 0 or self._machine.steps - steps > _STEPS_OF_A_PIONEER):
             self._machine.settle()
         return frame
 
@@ -192,7 +200,7 @@ class Entries:
                 for handler in present(lister.role("handler")):
                     root = self._run_template(lister, handler, UNKNOWN, False)
                     self.helpers.append(root)
-                    results = root.result.values
+                    results = root.result.read(self._observer)
                     lists = [a for r in results for a in (self._get((r,), "tools") if type(r) is Api else (r,))]
                     lists = [a for r in lists for a in (self._get((r,), "tools") if _is_mapping(r) else (r,))]
                     described += containers.values_of(self._observer, tuple(lists), members.NOWHERE)
@@ -225,6 +233,7 @@ class Entries:
             self.helpers.append(other)
             self._machine.settle()
             compared = [fact for frame in reachable([other]) for fact in frame.facts if type(fact) is Compared]
+            self._machine.named[Compared].read(self._observer)
             entries = dict(listing)
             for fact in compared:
                 entries.setdefault(fact.name, Entry("tool", fact.name, fact.path, fact.line, listed=not is_complete))

@@ -21,7 +21,7 @@ from blast_radius.engine.values import (
     unique,
 )
 
-_PROSE = re.compile(r"[A-Z][a-z]+ [A-Za-z]+[ :]")
+_PROSE = re.compile(r"[\s#*-]*[A-Z][a-z]+:? [A-Za-z]+[ :]|\s*(#+ |\*\*|- |\| )")
 
 
 def evaluate(frame: Frame, node: ir.Expression) -> Values:

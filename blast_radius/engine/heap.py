@@ -7,6 +7,7 @@ from blast_radius import ir
 from blast_radius.engine.values import (
     MOST_ALIKE_OBJECTS,
     NO_ARGUMENTS,
+    UNKNOWN,
     Api,
     Arguments,
     Atom,
@@ -14,9 +15,13 @@ from blast_radius.engine.values import (
     Escapable,
     Holder,
     Origin,
+    Unknown,
     Values,
+    beyond,
     data_origins,
+    is_bulk,
     narrow_down,
+    outline,
     unknown,
 )
 
@@ -45,11 +50,10 @@ class Site(Protocol):
 class Cell:
     """Whoever reads a cell runs again when it grows."""
 
-    __slots__ = ("certain", "disturbances", "level", "maker", "readers", "seen", "values")
+    __slots__ = ("certain", "disturbances", "holder", "level", "readers", "seen", "values")
 
-    def __init__(self, maker: "Frame | None" = None) -> None:
-        self.maker = maker
-        """The activation that makes this cell's object afresh on every call."""
+    def __init__(self, holder: "Obj | None" = None) -> None:
+        self.holder = holder
         self.values: Values = ()
         self.readers: dict[Frame, None] = {}
         self.certain = False
@@ -74,9 +78,14 @@ class Cell:
             # Widening replaces values, so only a record of all that came before can tell what is new.
             seen = self.seen = self.seen or set(old)
             fresh = tuple([atom for atom in values if atom not in seen])
+            seen.update(fresh)
+            if self.readers:
+                fresh = beyond(old, fresh)
+                if fresh and next(iter(self.readers)).machine.economy.is_impatient:
+                    fresh = beyond(old, outline(old, fresh))
+                    fresh = tuple([atom for atom in fresh if atom not in old])
             if not fresh:
                 return False
-            seen.update(fresh)
             self.values = old + fresh
             haste = min(self.disturbances // _DISTURBANCES_PER_LEVEL, 3)
             if self.level or haste or len(self.values) > MOST_ALIKE_OBJECTS:
@@ -88,15 +97,20 @@ class Cell:
         if self.readers:
             # One that keeps growing after it was read may be a loop that feeds itself, so it widens sooner.
             self.disturbances += 1
-            self.wake()
+            self.wake(can_wait=Unknown in map(type, old) and is_bulk(values))
         return True
 
-    def wake(self) -> None:
+    def wake(self, can_wait: bool = False) -> None:
+        """What `can_wait` is data that is unlikely to change which code runs."""
         readers, self.readers = self.readers, {}
         for frame in readers:
-            # Outside a loop, a write to a call's own object cannot reach what that call read earlier.
-            if frame is self.maker and frame.running and not frame.repeats:
+            if frame.running and self.holder and self.holder.is_new_to(frame):
+                # The next call has another such object, so only a loop can bring this write to that read.
                 self.readers[frame] = None
+                frame.late_writes += 1
+            elif can_wait and frame.context != START_UP:
+                self.readers[frame] = None
+                frame.machine.postponed[frame] = None
             else:
                 frame.machine.enqueue(frame)
 
@@ -112,6 +126,7 @@ class Obj(Holder):
         "cursor",
         "guard",
         "holders",
+        "is_kept",
         "loose",
         "loose_keys",
         "made_by",
@@ -125,19 +140,21 @@ class Obj(Holder):
         "summary",
     )
 
-    def __init__(self, kind: ObjKind, maker: "Frame | None" = None) -> None:
+    def __init__(self, kind: ObjKind) -> None:
         self.kind: ObjKind = kind
         self.origins = frozenset()
         """Those of all the data in it, however deep. Kept up to date so that nobody has to walk it."""
         self.holds_code = kind in ("module", "class", "scope")
         self.is_static = self.holds_code
         """Made once, when a module or class is, so that there are no more of its like than the source shows."""
-        self.summary = Cell(maker)
+        self.summary = Cell(self)
         """Holds what in it a library could call, and also wakes its readers when one of those two grows."""
         self.holders: list[Obj] = []
+        self.is_kept = kind != "list" and kind != "mapping"
+        """May outlive the call that made it."""
         self.cells: dict[Atom, Cell] = {}
         """By member name, key or position."""
-        self.shape = Cell(maker)
+        self.shape = Cell(self)
         """Holds the source, and also wakes its readers when a key or slot is added."""
         self.slots: dict[Values, bool] = {}
         """Elements whose position is not known, and whether each is surely there."""
@@ -159,24 +176,47 @@ class Obj(Holder):
         self.cursor = 0
         """The position of the next element, or -1 once that is not known."""
 
+    def is_new_to(self, frame: "Frame") -> bool:
+        """Whether each call of this activation makes it afresh, and keeps it nowhere for the next."""
+        return not self.is_kept and (self.made_by is frame or self.made_by in frame.calls)
+
     def cell(self, key: Atom) -> Cell:
-        return self.cells.get(key) or self.cells.setdefault(key, Cell(self.shape.maker))
+        return self.cells.get(key) or self.cells.setdefault(key, Cell(self))
 
     def write(self, key: Atom, values: Values) -> Cell:
         cell = self.cell(key)
         is_new = not cell.values
-        if cell.add(values) and self.kind != "scope":
+        if is_new and self.takes_vaguely(values):
+            return cell
+        if not cell.add(values):
+            return cell
+        if self.kind == "scope":
+            for atom in values:
+                if type(atom) is Obj:
+                    atom.keep()
+        else:
             self.absorb(values)
             if self.merged_into:
                 self.merged_into.write(key, values)
         if is_new and values and self.shape.readers:
-            self.shape.wake()
+            self.shape.wake(can_wait=is_bulk(values))
         return cell
+
+    def takes_vaguely(self, values: Values) -> bool:
+        """When time is short, data added to a record that was already read becomes "any key may give anything"."""
+        reader = next(iter(self.shape.readers), None)
+        if reader is None or not reader.machine.economy.is_impatient or self.kind not in ("list", "mapping"):
+            return False
+        vague = outline((), values)
+        if reader.running or len(vague) != 1 or type(vague[0]) is not Unknown:
+            return False
+        self.write_loose(UNKNOWN, vague)
+        return True
 
     def write_loose(self, keys: Values, values: Values) -> None:
         if self.loose is None or self.loose_keys is None:
-            self.loose, self.loose_keys = Cell(), Cell()
-            self.shape.wake()
+            self.loose, self.loose_keys = Cell(self), Cell(self)
+            self.shape.wake(can_wait=is_bulk(values))
         self.loose_keys.add(keys)
         if self.loose.add(values):
             self.absorb(values)
@@ -222,6 +262,8 @@ class Obj(Holder):
                 active += atom.summary.values if len(atom.summary.values) <= MOST_ALIKE_OBJECTS else ()
                 if self not in atom.holders[-4:]:
                     atom.holders.append(self)
+                if self.is_kept and not (self.classes and self.classes.fields and self.made_by):
+                    atom.keep()
             elif type(atom) is Func or type(atom) is Bound or (type(atom) is Api and atom.route.can_act):
                 holds_code = True
                 active += (atom,) if type(atom) is not Api or atom.route.acts_if_handed_over else ()
@@ -230,13 +272,22 @@ class Obj(Holder):
         if origins or holds_code:
             self._grow(origins, holds_code)
 
+    def keep(self) -> None:
+        if not self.is_kept:
+            self.is_kept = True
+            held = [atom for values in (*self.slots, *[cell.values for cell in self.cells.values()]) for atom in values]
+            for atom in held:
+                if type(atom) is Obj:
+                    atom.keep()
+
     def _grow(self, origins: Set[Origin], holds_code: bool) -> None:
         is_data = self.kind == "list" or self.kind == "mapping" or bool(self.classes and self.classes.fields)
         grown = unknown(self.origins | origins).origins if is_data and self.kind != "class" else self.origins
         if grown != self.origins or holds_code > self.holds_code:
-            self.origins = grown
+            if grown != self.origins:
+                self.origins = grown
+                self.summary.wake(can_wait=True)
             self.holds_code |= holds_code
-            self.summary.wake()
             for holder in self.holders:
                 holder._grow(grown, holds_code and self.kind != "instance")
 
@@ -310,7 +361,8 @@ class Frame:
         self.callers: set[Frame] = set()
         self.subject: Hashable = self.closure.subject if self.closure else None
         """At start-up, the name, function or class that sets this call apart, as one row of a table."""
-        self.runs = 0
+        self.runs = self.started_at = 0
+        self.is_blurred = False
         self.has_effects = self.registers = self.stores = False
         """Itself or through its callees, as far as was known when it last ran."""
         self.is_root = self.running = self.queued = False
@@ -334,8 +386,8 @@ class Frame:
         self.iteration: tuple[int, ...] = ()
         self.hurries_after = 0
         """The step count past which this run stops taking loops pass by pass."""
-        self.repeats = False
-        """Inside a loop whose passes are not run one by one."""
+        self.late_writes = 0
+        """Writes to its own objects that it had already read."""
         self.left_loop: list[dict[str, Values]] = []
         self.assigned: list[tuple[str, Values]] | None = None
 
@@ -358,8 +410,7 @@ class Frame:
         mark = (site, self.subject, self.iteration) if self.context == START_UP else (site, self.context, ())
         earlier = [] if own else self.machine.allocated.setdefault(mark, [])
         if len(earlier) < _MOST_OBJECTS_PER_SITE:
-            is_private = kind != "instance" and self.arguments is not None
-            earlier.append(Obj(kind, self if is_private and len(earlier) < _MOST_OBJECTS_PER_SITE - 1 else None))
+            earlier.append(Obj(kind))
             earlier[-1].is_static = self.scope is not None and self.scope.kind != "scope"
             earlier[-1].mark, earlier[-1].mergers = mark, self.machine.shared
         return earlier[-1]
@@ -373,7 +424,8 @@ def reachable(roots: list[Frame]) -> list[Frame]:
     found = list(dict.fromkeys(roots))
     seen = set(found)
     for frame in found:
-        fresh = [callee for callee in frame.calls if callee not in seen]
-        seen.update(fresh)
-        found += fresh
+        for callee in frame.calls:
+            if callee not in seen:
+                seen.add(callee)
+                found.append(callee)
     return found

@@ -33,15 +33,19 @@ class Machine:
         """The arms that some activation takes; see `Frame.arms`."""
         self.arm_indexes: dict[ir.Branch, choices.ArmIndex] = {}
         self.builtins: dict[str, Values] = {}
-        self.entered: set[Func] = set()
+        self.folded: dict[Hashable, Values] = {}
+        """The results of methods of plain data."""
+        self.entered: set[Func | None] = set()
         self.named: dict[Hashable, Cell] = defaultdict(Cell)
         """Program-wide cells, for what cannot be tied to one object."""
         self.shared: dict[Hashable, Obj] = {}
         self.allocated: dict[Hashable, list[Obj]] = {}
         self._activations: dict[Hashable, Frame] = {}
         self._on_stack: dict[Func | ir.Function, int] = defaultdict(int)
-        self._depth = 0
+        self._depth = self.reruns = 0
         self._steps_in_callees = 0
+        self.postponed: dict[Frame, None] = {}
+        """Activations that need another run, which can wait until it will take in many changes at once."""
         self._queue: list[tuple[int, int, Frame]] = []
         self._arrivals = count()
 
@@ -63,6 +67,13 @@ class Machine:
             else:
                 self.run(frame)
 
+    def catch_up(self) -> None:
+        while self.postponed:
+            for frame in self.postponed:
+                self.enqueue(frame)
+            self.postponed.clear()
+            self.settle()
+
     def give_up(self, path: str, kind: BlindSpotKind, message: str) -> None:
         self.problems.setdefault(path, BlindSpot(kind, path, message, path))
 
@@ -78,10 +89,13 @@ class Machine:
         for child in frame.calls:
             child.callers.discard(frame)
         frame.reset()
+        self.postponed.pop(frame, None)
         frame.runs += 1
         frame.stale, frame.running = False, True
         self._depth += 1
+        self.reruns += frame.runs > 1
         start, in_siblings, self._steps_in_callees = self.steps, self._steps_in_callees, 0
+        frame.started_at = start
         frame.hurries_after = start + self.economy.steps_per_run(start)
         try:
             result = frame.body(frame)
@@ -95,6 +109,7 @@ class Machine:
         frame.running = False
         frame.result.add(result)
         self.economy.charge(frame, self.own_steps() - start)
+        self.reruns -= frame.runs > 1
         self._steps_in_callees = in_siblings + self.steps - start
 
     def demand(self, caller: Frame, callee: Frame, line: int) -> Values:
@@ -127,7 +142,7 @@ class Machine:
         self.entered.add(function)
         callee = self._activations.get((function, arguments))
         if callee is None:
-            precision, subject = self.economy.admit(function, arguments, caller.context, self.steps)
+            precision, subject = self.economy.admit(function, arguments, caller.context, self.steps, bool(self.reruns))
             if precision is Precision.BLURRED or self.sources.is_vendored(function.closure.path):
                 return self._invoke_blurred(caller, function, arguments, site)
             if precision is Precision.POOLED or self._is_recursing(function):
@@ -148,10 +163,11 @@ class Machine:
 
     def _invoke_blurred(self, caller: Frame, function: Func, arguments: Arguments, site: Site) -> Values:
         callee = self._activation((function, Precision.BLURRED), function, SWEEP, None)
+        callee.is_blurred = True
         binding.pool_arguments(callee, function, binding.blind(function, arguments))
         found = self.demand(caller, callee, site.line)
         if not self.economy.builds_targets(function):
-            found = unique([UNKNOWN[0] if _is_bulk(atom) else atom for atom in found])
+            found = unique([UNKNOWN[0] if _is_text_or_record(atom) else atom for atom in found])
         if not any(type(atom) in (Unknown, Text, Obj) and atom not in PLAIN for atom in found):
             return found
         # The callee was not shown where its arguments came from, so that is added here.
@@ -208,5 +224,5 @@ class Machine:
         return NONE
 
 
-def _is_bulk(atom: Atom) -> bool:
+def _is_text_or_record(atom: Atom) -> bool:
     return type(atom) is Text or (type(atom) is Obj and atom.classes is None and not atom.holds_code)

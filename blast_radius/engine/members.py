@@ -33,6 +33,7 @@ NOWHERE: Site = ir.Import("", 0)
 def get(frame: Frame, owners: Values, name: str, site: Site) -> Values:
     found: list[Atom] = []
     instances: list[Obj] = []
+    frame.machine.steps += len(owners) >> 2
     for owner in owners:
         if type(owner) is Obj:
             if owner.kind == "instance":

@@ -52,11 +52,12 @@ class Program:
                 for node, arms in frame.arms.items():
                     covered[node] = covered.get(node, 0) | arms
             machine.covered = covered
+            unread = {node for node, arms in covered.items() if choices.has_skipped_arm(node, arms, arms)}
             chosen: dict[ir.Node, Frame] = {}
             for frame in self.live:
-                for node, arms in frame.arms.items():
-                    if node not in chosen and choices.has_skipped_arm(node, arms, covered[node]):
-                        chosen[node] = frame
+                for node in unread.intersection(frame.arms) if frame.arms else ():
+                    if choices.has_skipped_arm(node, frame.arms[node], covered[node]):
+                        chosen.setdefault(node, frame)
             before = sum(len(frame.forced or ()) + sum((frame.forced or {}).values()) for frame in chosen.values())
             for frame in chosen.values():
                 frame.forced = frame.forced or {}
@@ -83,26 +84,26 @@ class Program:
 
     def _settle(self) -> None:
         """Run tools' handlers until doing so registers no more."""
-        known: list[Registration] | None = None
         while True:
-            steps = self.machine.steps
             self.machine.settle()
             self.live = reachable(self.roots)
-            found = list(dict.fromkeys(f for frame in self.live for f in frame.facts if type(f) is Registration))
-            if found == known and steps == self.machine.steps:
+            facts = [frame.facts for frame in self.live if frame.facts]
+            found = list(dict.fromkeys([fact for each in facts for fact in each if type(fact) is Registration]))
+            if not self.entries.update(found):
                 return
-            known = found
-            self.entries.update(found)
 
     def _sweep(self) -> None:
         rounds = 0
         while True:
             self._settle()
             machine = self.machine
-            machine.entered = {frame.function for frame in self.live if frame.function}
-            pending = [each for frame in self.live for each in frame.defined if self._is_pending(each)]
-            if not pending:
+            machine.entered = {frame.function for frame in self.live}
+            defined = [each for frame in self.live for each in frame.defined]
+            pending = [each for each in defined if self._is_pending(each)]
+            if not pending and not machine.postponed:
                 return
+            if not pending:
+                machine.catch_up()
             rounds += 1
             outermost = _unmentioned(pending) if rounds <= _MOST_ORDERED_ROUNDS else []
             for each in outermost or pending:
@@ -116,7 +117,8 @@ class Program:
             info = defined.classes
             assert info
             return classes.is_settings(info) and not info.instances.values and not info.subclasses.values
-        is_unseen = defined.escaped or defined not in self.machine.entered
+        has_unseen_effects = defined.escaped and self.machine.economy.has_effects(defined)
+        is_unseen = has_unseen_effects or defined not in self.machine.entered
         return is_unseen and self._closures[defined.code] < _MOST_SWEPT_CLOSURES
 
     def _caller_of(self, defined: Func | Obj) -> Frame:
@@ -158,6 +160,10 @@ def _call_blindly(frame: Frame, function: Func) -> Values:
         wrappers = [atom for atom in owner.cell(code.name).read(frame) if type(atom) is Api]
         if any(wrapper.recall("class_method") for wrapper in wrappers):
             arguments = arguments.after((owner,))
+        elif code.name == "__init__":  # On a real instance it would overwrite what is known with unknowns.
+            blank = frame.allocate(code, "instance")
+            blank.classes = owner.classes
+            arguments = arguments.after((blank,))
         elif not any(wrapper.recall("value") for wrapper in wrappers):
             receivers = classes.any_instance(frame, owner.classes, code)
             arguments = arguments.after(receivers)

@@ -8,7 +8,7 @@ from blast_radius.engine.values import MOST_ALTERNATIVES, UNKNOWN, Text, Values,
 Locals = dict[str, Values]
 
 _MOST_PASSES = 4
-_MOST_WHEN_COSTLY = 8
+_FEW = 4
 
 
 def run_block(frame: Frame, body: tuple[ir.Statement, ...]) -> bool:
@@ -36,8 +36,8 @@ def run_block(frame: Frame, body: tuple[ir.Statement, ...]) -> bool:
 
 
 def assign_name(frame: Frame, name: ir.Name, values: Values) -> None:
-    if len(values) > _MOST_WHEN_COSTLY and frame.machine.economy.is_costly(frame):
-        values = narrow_down(values, MOST_ALTERNATIVES, haste=2)[0]
+    if len(values) > _FEW and (haste := frame.machine.economy.haste(frame)):
+        values = narrow_down(values, MOST_ALTERNATIVES, haste=haste)[0]
     if name.tracked:
         frame.locals[name.id] = values
         if frame.assigned is not None:
@@ -68,7 +68,7 @@ def _set(frame: Frame, node: ir.Set) -> bool:
             expressions.evaluate(frame, node.value)
         return False
     values = expressions.evaluate(frame, node.value)
-    frame.machine.steps += len(values) >> 3
+    frame.machine.steps += len(values) >> 2
     if isinstance(target, ir.Name):
         assign_name(frame, target, values)
         if len(values) < 2 or type(node.value) is not ir.Call or not target.tracked or len(frame.iteration) > 1:
@@ -170,7 +170,7 @@ def _loop(frame: Frame, node: ir.Loop) -> None:
     if not choices.takes(frame, node, 0, bool(elements)):
         return
     elements = containers.worth_unrolling(frame, elements or [(UNKNOWN, False)])
-    outer = (frame.guard, frame.iteration, frame.left_loop, frame.repeats)
+    outer = (frame.guard, frame.iteration, frame.left_loop)
     guard, iteration = outer[:2]
     limit = frame.machine.own_steps() + _room(frame, elements)
     skipped: list[Locals] = []
@@ -179,7 +179,6 @@ def _loop(frame: Frame, node: ir.Loop) -> None:
         is_last = frame.machine.own_steps() > limit and index + 1 < len(elements)
         if is_last:  # Out of room: one pass stands for all that remain.
             values, certain = unique(atom for rest, _ in elements[index:] for atom in rest), False
-        frame.repeats = outer[3] or not certain
         if certain:
             frame.guard = guard
             skipped += _iterate(frame, node, values)
@@ -190,7 +189,7 @@ def _loop(frame: Frame, node: ir.Loop) -> None:
         if is_last:
             break
     frame.locals = _merge([frame.locals, *skipped])
-    frame.guard, frame.iteration, frame.left_loop, frame.repeats = outer
+    frame.guard, frame.iteration, frame.left_loop = outer
 
 
 def _room(frame: Frame, elements: list[tuple[Values, bool]]) -> int:
@@ -216,15 +215,16 @@ def _iterate(frame: Frame, node: ir.Loop, values: Values) -> list[Locals]:
 def _repeat(frame: Frame, node: ir.Loop, values: Values) -> None:
     """Run the body any number of times: until what it carries from one pass to the next stops growing."""
     for passes in range(_MOST_PASSES):
-        before = frame.locals
+        before, late_writes = frame.locals, frame.late_writes
         frame.locals, frame.guard = before.copy(), object()
         left = _iterate(frame, node, values)
         after = frame.locals = _merge([before.copy(), frame.locals, *left])
         grown = [name for name in node.carried if len(after.get(name, ())) > len(before.get(name, ()))]
-        if not grown or (passes and _is_hurried(frame)):
+        if passes and _is_hurried(frame):
             return
         for name in grown:
             if passes or any(type(atom) is Text for atom in after[name]):
                 after[name] = join(before.get(name, ()), widen(after[name], max(passes, 1)))
-        if all(len(after[name]) == len(before.get(name, ())) for name in grown):
+        is_settled = passes or frame.late_writes == late_writes
+        if is_settled and all(len(after[name]) == len(before.get(name, ())) for name in grown):
             return

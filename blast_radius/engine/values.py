@@ -18,6 +18,7 @@ MOST_ALTERNATIVES = 64
 MOST_ALIKE_OBJECTS = 6
 _KINDS_OF_DATA = 4
 _MOST_CALLEES = 160
+_MOST_OBJECTS_IN_HASTE = 6
 _MOST_PARTS = 16
 _LONGEST_TEXT = 4000
 _DEEPEST_MEMORY = 4
@@ -138,6 +139,8 @@ OTHER_NAME = "\x00other name\x00"
 FIRST_MARK = 0xF0000
 MARK = "\U000f0000-\U000fffff"
 DATA_TYPES = frozenset({str, int, Text, Input, Env, Unknown})
+_SCALARS = DATA_TYPES | {bool, type(None)}
+_WIDENED = DATA_TYPES | {Api}
 
 
 def unknown(origins: Iterable[Origin], plain: bool = False, lost: bool = False) -> Unknown:
@@ -187,6 +190,19 @@ def is_stand_in(atom: Atom) -> bool:
     return type(atom) is str and atom.startswith(("~", "$", ".", "/", "\\"))
 
 
+def all_scalars(atoms: Iterable[Atom]) -> bool:
+    """Whether nothing among these is on the heap or can act, so that what is computed from them never changes."""
+    return all([type(atom) in _SCALARS for atom in atoms])  # noqa: C419
+
+
+def is_bulk(values: Values) -> bool:
+    """Whether these are all data, with nothing in them to call."""
+    for atom in values:
+        if type(atom) not in _SCALARS and not (isinstance(atom, Holder) and atom.is_plain_data()):
+            return False
+    return True
+
+
 def is_lost(atom: Atom) -> bool:
     return type(atom) is Unknown and atom.lost
 
@@ -199,12 +215,16 @@ def make_text(parts: Iterable[str | Hole]) -> str | Hole | Text:
             if type(last) is str:
                 part = last + part
                 merged.pop()
+            if part.endswith("*/*/*"):  # A walk down a tree would otherwise grow for ever.
+                part = part[:-2]
             if len(part) > _LONGEST_TEXT:
                 merged += [part[: _LONGEST_TEXT // 2], Unknown()]
             elif part:
                 merged.append(part)
         elif type(part) is not Env and (type(last) is Unknown or type(last) is Input):
             merged[-1] = blur((last, part))
+        elif last == "/" and type(part) is Unknown and len(merged) > 1 and _covers(merged[-2], part):
+            merged.pop()
         else:
             merged.append(part)
     if len(merged) > _MOST_PARTS:
@@ -212,6 +232,11 @@ def make_text(parts: Iterable[str | Hole]) -> str | Hole | Text:
     if len(merged) > 1:
         return Text(tuple(merged))
     return merged[0] if merged else ""
+
+
+def _covers(first: str | Hole, second: Unknown) -> bool:
+    """Whether `first/second` says no more than `first` does."""
+    return type(first) is Unknown and not first.plain and second.origins <= first.origins
 
 
 def make_api(route: Route, memory: dict[str, Values]) -> Api:
@@ -239,46 +264,100 @@ def join(first: Values, second: Values) -> Values:
     return unique(first + second) if first else second
 
 
+def beyond(old: Values, fresh: Values) -> Values:
+    """Without the numbers, None and unknowns that an unknown among the old values already stands for."""
+    for known in old:
+        if type(known) is Unknown and not known.plain and not known.assumed:
+            fresh = tuple([atom for atom in fresh if not _stands_for(known, atom)])
+    return tuple([atom for atom in fresh if type(atom) is not Api or _remembers_more(atom, old)])
+
+
+def _remembers_more(api: Api, old: Values) -> bool:
+    alike = [atom for atom in old if type(atom) is Api and atom.route is api.route]
+    for key in {key for each in (api, *alike) for key, _ in each.memory}:
+        known = tuple([atom for each in alike for atom in each.recall(key) or NONE])
+        if beyond(known, tuple([atom for atom in api.recall(key) or NONE if atom not in known])):
+            return True
+    return not alike
+
+
+def outline(old: Values, fresh: Values) -> Values:
+    """What can act among the fresh values, and one unknown for all the rest."""
+    kept: list[Atom] = []
+    data: list[Atom] = [atom for atom in old if type(atom) is Unknown]
+    origins: set[Origin] = set()
+    known = len(data)
+    kinds = {atom.classes for atom in old if isinstance(atom, Holder)}
+    for atom in fresh:
+        if isinstance(atom, Holder) and atom.is_plain_data():
+            atom.escape()
+            origins |= atom.origins
+            data += LOST
+        elif isinstance(atom, Holder) and atom.kind == "instance" and atom.classes in kinds:
+            kept.append(atom.merged())
+        elif type(atom) is Api and atom.route.can_act:
+            is_known = any(type(other) is Api and other.route is atom.route for other in old)
+            vague = {key: outline((), values) for key, values in atom.memory}
+            kept.append(make_api(atom.route, vague) if is_known else atom)
+        elif type(atom) in _WIDENED:
+            data.append(atom)
+        else:
+            kept.append(atom)
+    if len(data) > known:
+        kept.append(unknown(origins | data_origins(data), lost=any(map(is_lost, data))))
+    return tuple(dict.fromkeys(kept))
+
+
+def _stands_for(known: Unknown, atom: Atom) -> bool:
+    if type(atom) is Unknown:
+        return atom.lost <= known.lost and atom.origins <= known.origins
+    if type(atom) is Text and type(atom.parts[0]) is Unknown and atom.parts[-1] == "/*":
+        return data_origins((atom,)) <= known.origins
+    return atom is None or isinstance(atom, int) or (type(atom) is str and ("\n" in atom or not atom))
+
+
 def narrow_down(values: Values, limit: int, level: int = 0, haste: int = 0) -> tuple[Values, int]:
     """Widen by as few levels as bring the data within the limit. Nothing that can be called is dropped."""
-    values = _thinned(values, MOST_ALIKE_OBJECTS >> min(haste, 2))
+    values = _thinned(values, haste)
     limit = max(limit >> haste, 4)
     if level:
         values = widen(values, level)
-    while (
-        len(values) > limit
-        and level < 3
-        and sum(type(atom) in DATA_TYPES or type(atom) is Api for atom in values) > limit
-    ):
+    while len(values) > limit and level < 3 and sum([type(atom) in _WIDENED for atom in values]) > limit:
         level += 1
         values = widen(values, level)
     return values, level
 
 
-def _thinned(values: Values, most: int) -> Values:
+def _thinned(values: Values, haste: int) -> Values:
     """Beyond the first few of their kind, objects give way to something that stands for them all."""
+    most = MOST_ALIKE_OBJECTS >> min(haste, 2)
     counts: dict[object, int] = {}
     kept: list[Atom] = []
     lost: list[Holder] = []
-    records = 0
+    apis: dict[Route, list[Api]] = {}
+    records = objects = 0
     for atom in values:
-        if isinstance(atom, Holder) and atom.is_plain_data():
-            records += 1
+        if isinstance(atom, Holder) and atom.kind != "module" and atom.kind != "class":
+            objects += 1
+            is_data = atom.is_plain_data()
+            records += is_data
             # A syntax tree, say, has too many classes for a limit on each to be any limit.
-            if records > most * _KINDS_OF_DATA and (not atom.is_static or most < MOST_ALIKE_OBJECTS):
+            is_excess = is_data and records > most * _KINDS_OF_DATA and (haste or not atom.is_static)
+            if is_excess or (haste > 2 and objects > _MOST_OBJECTS_IN_HASTE):
                 atom.escape()
                 lost.append(atom)
                 continue
-        if isinstance(atom, Holder) and not atom.is_static:
-            kind = atom.classes or (atom.kind, atom.holds_code)
-            counts[kind] = counts.get(kind, 0) + 1
-            if counts[kind] > most:
-                if atom.holds_code or atom.classes:
-                    kept.append(atom.merged())
-                else:
-                    lost.append(atom)
-                continue
+            if not atom.is_static:
+                kind = atom.classes or (atom.kind, atom.holds_code)
+                counts[kind] = count = counts.get(kind, 0) + 1
+                if count > most:
+                    kept.append(atom.merged()) if atom.holds_code or atom.classes else lost.append(atom)
+                    continue
+        elif type(atom) is Api and atom.memory and haste:
+            apis.setdefault(atom.route, []).append(atom)
+            continue
         kept.append(atom)
+    kept += [merge_apis(group, haste=haste) for group in apis.values()]
     if lost:
         kept.append(unknown([origin for holder in lost for origin in holder.origins], lost=True))
     values = tuple(dict.fromkeys(kept))
@@ -330,14 +409,16 @@ def _split_head(atom: Atom, level: int) -> tuple[tuple[str | Env, ...], Values]:
     return ((first[:40],), parts) if level == 1 and type(first) is str else ((), parts)
 
 
-def merge_apis(group: list[Api], level: int = 0) -> Api:
+def merge_apis(group: list[Api], level: int = 0, haste: int = 0) -> Api:
     """One value for several of one route."""
     if len(group) == 1:
         return group[0]
     keys = dict.fromkeys(key for api in group for key, _ in api.memory)
     # One that remembers nothing under a key must still fall back on the rule's default.
     pooled = {key: tuple(dict.fromkeys(a for api in group for a in api.recall(key) or NONE)) for key in keys}
-    return make_api(group[0].route, {key: narrow_down(v, MOST_ALTERNATIVES, level)[0] for key, v in pooled.items()})
+    return make_api(
+        group[0].route, {key: narrow_down(v, MOST_ALTERNATIVES, level, haste)[0] for key, v in pooled.items()}
+    )
 
 
 class Arguments(Value, frozen=True):
