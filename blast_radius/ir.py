@@ -130,7 +130,9 @@ class Typed(Node):
 
 
 class Test(Node):
-    operator: Literal["==", "in", "not"]
+    """`main` asks whether this module is the one that was started, which any can be."""
+
+    operator: Literal["==", "in", "not", "main"]
     operands: tuple["Expression", ...]
     line: int
 
@@ -175,6 +177,8 @@ class Loop(Node):
     line: int
     carried: tuple[str, ...] = ()
     """Variables that one pass may write and the next one read."""
+    transient: tuple[str, ...] = ()
+    """Variables that nothing reads once a pass is over."""
 
 
 class Try(Node):

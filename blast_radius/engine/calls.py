@@ -99,7 +99,9 @@ def hand_over(frame: Frame, arguments: Arguments, site: Site, sources: Values = 
 
 def let_act(frame: Frame, passed: list[Atom], site: Site, sources: Values = ()) -> None:
     active = active_in(frame, passed)
-    data = derive(frame, [*passed, *sources]) if active else ()
+    if not active or not frame.machine.is_loaded(frame):
+        return
+    data = derive(frame, [*passed, *sources])
     for atom in dict.fromkeys(active):
         if type(atom) is not Api:
             call(frame, (atom,), Arguments(more=data, more_keywords=UNKNOWN), site)
@@ -152,6 +154,7 @@ def call_method(
             data.append(receiver)
         elif receiver is not None and receiver is not ABSENT:
             others.append(receiver)
+    registrations = frame.machine.registrations
     for group in apis.values():
         found = join(found, library.call_member(frame, merge_apis(group), name, arguments, site, decorator))
     if others:
@@ -159,7 +162,7 @@ def call_method(
         found = join(found, call(frame, callees, arguments, site, decorator))
     if data and _data_method(frame, name):
         found = join(found, call_data_method(frame, tuple(data), name, arguments, site))
-    elif data:
+    elif data and registrations == frame.machine.registrations:  # A handler is not also called here and now.
         found = join(found, call_unknown(frame, tuple(data), arguments, site, decorator))
         if any(type(atom) is Unknown for atom in data):
             found = join(found, call(frame, members.stray(frame, name), arguments, site))

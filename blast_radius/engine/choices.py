@@ -126,6 +126,8 @@ def test(frame: Frame, node: ir.Test) -> Values:
         outcome = truth(left)
         return MAYBE if outcome is None else FALSE if outcome else TRUE
     right = expressions.evaluate(frame, node.operands[1])
+    if node.operator == "main":
+        return MAYBE if frame.machine.is_loaded(frame) else FALSE
     if node.operator == "in":
         return _as_values({_contains(frame, holder, left, node) for holder in right})
     if OTHER_NAME in left or OTHER_NAME in right:

@@ -26,6 +26,8 @@ from blast_radius.engine.values import (
 
 # An unknown value annotated with a class is taken to be one of its instances, if it has no more than these.
 _MOST_CANDIDATE_INSTANCES = 6
+# What takes this long to build holds much of the program, and a second one would double the work.
+_STEPS_OF_AN_APPLICATION = 3000
 
 
 def define(frame: Frame, node: ir.Class) -> Values:
@@ -44,6 +46,7 @@ def define(frame: Frame, node: ir.Class) -> Values:
     _inherit(obj.classes, bases)
     machine.demand(frame, body, node.body.line)
     frame.defined.append(obj)
+    obj.classes.is_data = bool(obj.classes.fields) and not defines(obj.classes, "__init__")
     for name, cell in obj.cells.items():
         if type(name) is str and any(type(atom) in (Func, Api) for atom in cell.values):
             machine.named["methods", name].add((obj,))
@@ -311,7 +314,7 @@ def construct(frame: Frame, obj: Obj, arguments: Arguments, site: Site, real: bo
     for base in info.library_bases:
         if (made := library.call_listed(frame, _owned(base, (obj,)), "__new__", arguments, site)) is not None:
             return made
-    instance = frame.allocate((site, obj), "instance")
+    instance, steps = info.sole_instance or _allocate(frame, obj, arguments, site), frame.machine.steps
     instance.classes = info
     for ancestor in info.order if real else ():
         if len(ancestor.instances.values) <= _MOST_CANDIDATE_INSTANCES:
@@ -322,7 +325,18 @@ def construct(frame: Frame, obj: Obj, arguments: Arguments, site: Site, real: bo
         calls.call(frame, tuple(_bind(frame, initialiser.read(frame), (instance,), (obj,), site)), arguments, site)
     else:
         _initialise_by_default(frame, instance, arguments, site)
+    if frame.machine.steps - steps > _STEPS_OF_AN_APPLICATION:
+        info.sole_instance = instance
     return (instance,)
+
+
+def _allocate(frame: Frame, obj: Obj, arguments: Arguments, site: Site) -> Obj:
+    instance = frame.allocate((site, obj), "instance")
+    assert obj.classes
+    if type(site) is ir.Call and type(site.callee) is ir.Name and "#" in site.callee.id and obj.classes.order[1:]:
+        # `[kind(app) for kind in kinds]` makes one of each, however the list is ordered in each run.
+        return frame.machine.shared.setdefault((site, obj, arguments), instance)
+    return instance
 
 
 def _initialise_by_default(frame: Frame, instance: Obj, arguments: Arguments, site: Site) -> None:
@@ -390,7 +404,7 @@ def any_instance(frame: Frame, info: ClassInfo, site: Site) -> Values:
         return real
     # A mixin or an abstract class works only as part of a subclass.
     leaves = [each for each in descendants(frame, info) if not each.subclasses.read(frame)]
-    kinds = leaves if 0 < len(leaves) <= _MOST_CANDIDATE_INSTANCES and not info.fields else [info]
+    kinds = leaves if 0 < len(leaves) <= _MOST_CANDIDATE_INSTANCES and not info.is_data else [info]
     return unique(atom for kind in kinds for atom in stand_in(frame, kind, site))
 
 
@@ -410,7 +424,7 @@ def _filled_from(frame: Frame, info: ClassInfo, data: Values, site: Site) -> Obj
 
 def stand_in(frame: Frame, info: ClassInfo, site: Site) -> Values:
     """An instance built from unknown arguments."""
-    if info.fields and not is_settings(info) and not defines(info, "__init__"):
+    if info.is_data and not is_settings(info):
         return (_filled_from(frame, info, LOST, site),)
 
     def run(inner: Frame) -> Values:

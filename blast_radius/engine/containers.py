@@ -60,11 +60,15 @@ def append(frame: Frame, record: Obj, values: Values, certain: bool = True) -> N
     record.cursor = -1
     if values in record.slots or record.takes_vaguely(values):
         return
+    if len(values) > 2 and frame.context == START_UP and (family := _by_class(values)):
+        for alike in family.values():
+            append(frame, record, alike, certain=False)
+        return
     if len(record.slots) < _MOST_DATA_SLOTS:
         has_room = len(values) <= _WIDEST_SLOT
     else:
         most = _MOST_SLOTS if frame.context == START_UP else _MOST_SLOTS >> 5
-        has_room = len(values) <= 2 and len(record.slots) < most and any(_is_table_row(frame, a) for a in values)
+        has_room = len(values) <= 3 and len(record.slots) < most and any(_is_table_row(frame, a) for a in values)
     if has_room:
         record.slots[values] = certain
         record.absorb(values)
@@ -75,11 +79,25 @@ def append(frame: Frame, record: Obj, values: Values, certain: bool = True) -> N
         record.write(_TAIL, values)
 
 
+def _by_class(values: Values) -> dict[Obj | None, Values]:
+    """Sorts out a table of handlers, each of its own class, that a loop took in one pass. Empty for anything else."""
+    family: dict[Obj | None, Values] = {}
+    for atom in values:
+        info = atom.classes if type(atom) is Obj else None
+        kind = info.obj if info and info.order[1:] and not info.is_data else None
+        family[kind] = (*family.get(kind, ()), atom)
+    return family if len(family) > 3 else {}
+
+
 def store(frame: Frame, record: Obj, keys: Values, values: Values) -> None:
     frame.stores |= record.made_by is not frame and record.made_by not in frame.calls
     certain = record.guard is frame.guard and len(keys) == 1
     if ABSENT in values:
         certain, values = False, tuple([atom for atom in values if atom is not ABSENT])
+    if len(keys) > 2 and (family := _by_class(values)).keys() == set(keys):  # Instances, each under its class.
+        for kind, instances in family.items():
+            record.write(kind, instances)
+        return
     for key in keys or UNKNOWN:
         if record.owner is not None and type(record.owner) is not Func:
             members.set_member(frame, (record.owner,), (key,), values, members.NOWHERE)
@@ -236,7 +254,11 @@ def _elements_of_object(frame: Frame, obj: Obj, site: Site) -> list[Element]:
 
 
 def _may_be_container(obj: Obj) -> bool:
-    return bool(obj.classes and (obj.classes.library_bases or obj.classes.has_unknown_base))
+    info = obj.classes
+    if info is None or info.has_unknown_base:
+        return info is not None
+    routes = [base.route for base in info.library_bases]
+    return any(info.is_data or not route.package or route.member("__container__").on_read.listed for route in routes)
 
 
 def worth_unrolling(frame: Frame, found: list[Element]) -> list[Element]:
@@ -248,6 +270,8 @@ def worth_unrolling(frame: Frame, found: list[Element]) -> list[Element]:
             separate.append((values, certain))
         elif not any(_is_table_row(frame, atom) for atom in values):
             pooled += values
+        elif family := _by_class(values):
+            separate += [(alike, False) for alike in family.values()]
         elif len(values) > 1 and all(type(atom) in (Obj, Func, Bound) for atom in values):
             separate += [((atom,), False) for atom in values]
         else:
@@ -259,7 +283,7 @@ def worth_unrolling(frame: Frame, found: list[Element]) -> list[Element]:
 
 def holds_code(atom: Atom) -> bool:
     if type(atom) is Obj:
-        return atom.holds_code or bool(atom.classes and not atom.classes.fields)
+        return atom.holds_code or bool(atom.classes and not atom.classes.is_data)
     return type(atom) is Func or type(atom) is Bound
 
 
@@ -267,7 +291,7 @@ def _is_table_row(frame: Frame, atom: Atom) -> bool:
     """Whether it is, or holds, something to call. At start-up, where tools get their names, a literal counts."""
     if type(atom) is not Obj:
         return type(atom) is Func or type(atom) is Bound or (frame.context == START_UP and type(atom) in (str, Api))
-    if atom.classes and (atom.classes.order[1:] or len(atom.classes.instances.values) < 2) and not atom.classes.fields:
+    if atom.classes and (atom.classes.order[1:] or len(atom.classes.instances.values) < 2) and not atom.classes.is_data:
         return True  # One of a family of handlers, each of its own class.
     is_named = frame.context == START_UP or atom.kind == "instance"
     return atom.holds_code or (is_named and any(_is_literal(cell.values) for cell in atom.cells.values()))
@@ -368,7 +392,8 @@ def set_item(frame: Frame, owners: Values, keys: Values, values: Values, site: S
     for owner in owners:
         if type(owner) is Obj:
             members.call_protocol(frame, owner, "__setitem__", arguments, site)
-            store(frame, owner, keys, values)
+            if is_record(owner) or _may_be_container(owner):
+                store(frame, owner, keys, values)
         elif type(owner) is Api and library.call_listed(frame, owner, "__setitem__", arguments, site) is not None:
             continue
         elif type(owner) is Api or type(owner) is Unknown:

@@ -12,7 +12,8 @@ from enum import Enum
 from blast_radius import ir
 from blast_radius.engine.facts import Registration
 from blast_radius.engine.heap import START_UP, Frame, Func, Obj
-from blast_radius.engine.values import NO_ARGUMENTS, Api, Arguments, Atom, Bound, Env, Text
+from blast_radius.engine.values import NO_ARGUMENTS, Api, Arguments, Atom, Bound
+from blast_radius.engine.worth import FOR_WORDS, worth_of
 
 # All in steps, which are statements and library calls evaluated.
 _BUDGET_BASE = 300_000
@@ -29,23 +30,26 @@ _ON_NEW_SUBJECTS = 12_000
 _ON_REGISTERING = 80_000
 _CHEAP_RUN = 40
 _BEFORE_HASTE = 600
+_BEFORE_SHARING = 60_000
+_WORTH_SHARING = 1000
+_TOOLS_BEFORE_SHARING = 3
+_RUNS_BEFORE_WRITING_OFF = 2
 # What a function without effects may spend before it is blurred; more if it returns or stores what may be a target.
 _BEFORE_BLURRING = 120
-_FOR_WORDS = 300
-_FOR_TARGETS = 2000
 
 
 class Precision(Enum):
     OWN = 0
     POOLED = 1
-    BLURRED = 2
+    SHARED = 2
+    BLURRED = 3
 
 
 class _Account:
     """What is known of one function's activations so far."""
 
     def __init__(self) -> None:
-        self.spent = self.runs = 0
+        self.spent = self.with_callees = self.runs = 0
         self.spent_for: dict[int, int] = defaultdict(int)
         self.has_effects = self.registers = False
         self.worth = 0
@@ -61,6 +65,9 @@ class Economy:
         """Past this, the scan is incomplete."""
         self.patience = 60_000 + int(0.02 * source_bytes)
         self.is_impatient = False
+        self._on_tools = 0
+        self.row: Hashable = None
+        """Set during the passes of a loop that registers a tool in each."""
         self._accounts: dict[ir.Function, _Account] = defaultdict(_Account)
 
     def charge(self, frame: Frame, steps: int) -> None:
@@ -75,12 +82,14 @@ class Economy:
         if frame.function:
             account = self._accounts[frame.function.code]
             account.runs += 1
+            account.with_callees += (frame.machine.steps - frame.started_at) * (frame.context > START_UP)
+            self._on_tools += steps * (frame.context > START_UP)
             account.spent += steps + _STEPS_PER_CALL
             account.spent_for[frame.context] += steps + _STEPS_PER_CALL
             account.has_effects |= frame.has_effects
             account.registers |= frame.registers
             if not account.has_effects:
-                account.worth = max(account.worth, frame.stores * _FOR_WORDS, *map(_worth, frame.result.values))
+                account.worth = max(account.worth, frame.stores * FOR_WORDS, *map(worth_of, frame.result.values))
 
     def admit(
         self, function: Func, arguments: Arguments, context: int, steps: int, is_rerun: bool
@@ -89,16 +98,21 @@ class Economy:
         account = self._accounts[function.code]
         subject = _new_subject(account, function, arguments) if context <= START_UP else None
         spent = account.spent_for[context]
-        if subject is not None and steps < self.budget:
+        if self.row is not None and context == START_UP and spent < _ON_REGISTERING:
+            return Precision.OWN, self.row
+        if subject is not None and steps < self.budget and (self.is_cheap(function) or not self.is_impatient):
             is_cheap = context == START_UP and self.is_cheap(function) and not (is_rerun and self.is_impatient)
-            if spent < (_ON_REGISTERING if account.registers else _ON_NEW_SUBJECTS if is_cheap else _AT_START_UP):
+            registers = account.registers and (context == START_UP or not self.is_impatient)
+            if spent < (_ON_REGISTERING if registers else _ON_NEW_SUBJECTS if is_cheap else _AT_START_UP):
                 return Precision.OWN, subject
         if self._blurs(function, arguments, steps):
             return Precision.BLURRED, None
+        if self._is_shared(account, context):
+            return Precision.SHARED, None
         if is_rerun and self.is_impatient and account.spent > _BEFORE_BLURRING:
             has_room = False
         elif context <= START_UP:
-            has_room = spent < _AT_START_UP
+            has_room = spent < (_BEFORE_BLURRING if context < START_UP and self.is_impatient else _AT_START_UP)
         else:
             has_room = not spent or (spent < _PER_TOOL and account.spent < _OVER_ALL_TOOLS)
         return (Precision.OWN if has_room and steps < self.budget else Precision.POOLED), subject
@@ -107,12 +121,23 @@ class Economy:
         """How to treat an activation that must run yet again."""
         account = self._accounts[function.code]
         is_table_row = frame.context == START_UP and frame.runs <= 4 and self.is_cheap(function)
-        if account.registers or (is_table_row and not self.is_impatient):
+        if (account.registers and frame.context == START_UP) or frame.row or (is_table_row and not self.is_impatient):
             return Precision.OWN
         if self._blurs(function, frame.arguments or NO_ARGUMENTS, steps):
             return Precision.BLURRED
+        if self._is_shared(account, frame.context):
+            return Precision.SHARED
         is_over = account.spent_for[frame.context] > 2 * _AT_START_UP or self.is_impatient
         return Precision.POOLED if is_over else Precision.OWN
+
+    def _is_shared(self, account: _Account, context: int) -> bool:
+        is_common = context > START_UP and len(account.spent_for) > _TOOLS_BEFORE_SHARING
+        return is_common and self._on_tools > _BEFORE_SHARING and account.with_callees > _WORTH_SHARING
+
+    def is_written_off(self, frame: Frame) -> bool:
+        """Whether it only shuffles data, and has been run so often that its result is taken as unknown."""
+        is_inert = frame.function is not None and not frame.has_effects and not frame.row
+        return self.is_impatient and is_inert and frame.runs >= _RUNS_BEFORE_WRITING_OFF
 
     def _blurs(self, function: Func, arguments: Arguments, steps: int) -> bool:
         account = self._accounts[function.code]
@@ -131,7 +156,7 @@ class Economy:
     def haste(self, frame: Frame) -> int:
         """From 0 to 3: how much fewer alternatives its variables should hold."""
         account = self._accounts[frame.function.code] if frame.function else None
-        if account is None or account.registers:
+        if account is None or (account.registers and frame.context == START_UP):
             return 0
         spent = account.spent + frame.machine.own_steps() - frame.started_at
         if spent > _BEFORE_HASTE * (1 if self.is_impatient else 3) or (spent > _BEFORE_BLURRING and frame.is_blurred):
@@ -151,39 +176,17 @@ class Economy:
         account = self._accounts[frame.function.code] if frame.function else None
         nesting = len(frame.iteration)
         if frame.context == START_UP and (account is None or account.registers):
-            return _ON_REGISTERING // 2 >> nesting
+            return _ON_REGISTERING // 2 >> (nesting if over_code else 7 * nesting)
+        if frame.context == START_UP and self.row is not None:
+            return _AT_START_UP
         spent = account.spent if account else 0
         if hurried:
             return -1
         if frame.context == START_UP and spent < _ON_NEW_SUBJECTS:
-            return (_ON_NEW_SUBJECTS if over_code else 2 * _AT_START_UP) >> 3 * nesting
+            return (_ON_NEW_SUBJECTS if over_code else 2 * _AT_START_UP) >> 7 * nesting
         if over_code and not nesting and frame.runs < 4:
             return _OVER_ALL_TOOLS if frame.context > START_UP else _PER_TOOL
         return -1 if frame.runs > 4 or spent > _OVER_ALL_TOOLS // 2 else _PER_TOOL // 2 >> nesting
-
-
-def _worth(atom: Atom) -> int:
-    if type(atom) is Obj:
-        first = atom.cells.get(0) if atom.kind == "list" else None
-        if first and any(type(word) is str and word.isidentifier() and word.islower() for word in first.values):
-            return _FOR_TARGETS
-        held = (each for cell in atom.cells.values() for each in cell.values)
-        return _FOR_WORDS * (atom.holds_code or any(map(_is_address, held)))
-    if type(atom) is Api:
-        return _FOR_TARGETS if atom.route.can_act else _FOR_WORDS * bool(atom.memory)
-    return _FOR_TARGETS if type(atom) in (Func, Bound) or _is_address(atom) else _FOR_WORDS * _is_word(atom)
-
-
-def _is_address(atom: Atom) -> bool:
-    start = atom.parts[0] if type(atom) is Text else atom
-    return type(start) is Env or (type(start) is str and ("/" in start[:12] or start.count(".") > 1))
-
-
-def _is_word(atom: Atom) -> bool:
-    """Text that could be a name, a path or a URL."""
-    parts = atom.parts if type(atom) is Text else (atom,)
-    literal = "".join([part for part in parts if type(part) is str])
-    return bool(literal) and "\n" not in literal and not literal[0].isupper()
 
 
 def _new_subject(account: _Account, function: Func, arguments: Arguments) -> Hashable:

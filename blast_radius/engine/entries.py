@@ -18,6 +18,7 @@ from blast_radius.engine.values import (
     Input,
     Text,
     Values,
+    is_bulk,
     present,
     unique,
 )
@@ -78,11 +79,15 @@ class Entries:
         self._registrations, self._observer.stale = registrations, False
         self.found, self.helpers = [], []
         mounts = [each for each in registrations if each.kind == "mount"]
+        with_code = {(each.path, each.line) for each in registrations if not is_bulk(each.role("handler"))}
         for registration in registrations:
             if registration.kind == "dispatch":
                 entries = list(self._dispatched(registration, registrations))
             elif registration.kind in ("tool", "resource", "prompt", "route"):
                 entries = list(self._direct(registration, registration.kind))
+                # Beside real handlers, one of which nothing is known is only what widening left of them.
+                if (registration.path, registration.line) in with_code:
+                    entries = [entry for entry in entries if entry.code or entry.name != "*"]
             else:
                 continue
             for server in present(registration.role("server")) or NONE:

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Literal, Protocol
 
 from blast_radius import ir
 from blast_radius.engine.values import (
+    LOST,
     MOST_ALIKE_OBJECTS,
     NO_ARGUMENTS,
     UNKNOWN,
@@ -14,6 +15,7 @@ from blast_radius.engine.values import (
     Bound,
     Escapable,
     Holder,
+    Input,
     Origin,
     Unknown,
     Values,
@@ -32,9 +34,11 @@ if TYPE_CHECKING:
 # Contexts other than a tool's number.
 START_UP = 0
 SWEEP = -1
+SHARED = -2
 
 _MOST_IN_A_CELL = 32
 _DISTURBANCES_PER_LEVEL = 3
+_BEFORE_CLOSING = 2
 _MOST_OBJECTS_PER_SITE = 3
 
 
@@ -82,7 +86,7 @@ class Cell:
             if self.readers:
                 fresh = beyond(old, fresh)
                 if fresh and next(iter(self.readers)).machine.economy.is_impatient:
-                    fresh = beyond(old, outline(old, fresh))
+                    fresh = beyond(old, outline(old, fresh, is_closed=self.disturbances >= _BEFORE_CLOSING))
                     fresh = tuple([atom for atom in fresh if atom not in old])
             if not fresh:
                 return False
@@ -97,10 +101,10 @@ class Cell:
         if self.readers:
             # One that keeps growing after it was read may be a loop that feeds itself, so it widens sooner.
             self.disturbances += 1
-            self.wake(can_wait=Unknown in map(type, old) and is_bulk(values))
+            self.wake(can_wait=Unknown in map(type, old) and is_bulk(values), acts=_can_act(values, old))
         return True
 
-    def wake(self, can_wait: bool = False) -> None:
+    def wake(self, can_wait: bool = False, acts: bool = False) -> None:
         """What `can_wait` is data that is unlikely to change which code runs."""
         readers, self.readers = self.readers, {}
         for frame in readers:
@@ -108,11 +112,19 @@ class Cell:
                 # The next call has another such object, so only a loop can bring this write to that read.
                 self.readers[frame] = None
                 frame.late_writes += 1
+            elif not acts and frame.machine.economy.is_written_off(frame):
+                self.readers[frame] = None
+                frame.result.add(LOST)
             elif can_wait and frame.context != START_UP:
                 self.readers[frame] = None
                 frame.machine.postponed[frame] = None
             else:
                 frame.machine.enqueue(frame)
+
+
+def _can_act(values: Values, old: Values) -> bool:
+    routes = {atom.route for atom in values if type(atom) is Api and atom.route.can_act}
+    return not old or bool(routes - {atom.route for atom in old if type(atom) is Api})
 
 
 ObjKind = Literal["module", "class", "instance", "scope", "list", "mapping"]
@@ -224,7 +236,7 @@ class Obj(Holder):
                 self.merged_into.write_loose(keys, values)
 
     def is_plain_data(self) -> bool:
-        return not self.holds_code and (self.classes is None or bool(self.classes.fields))
+        return not self.holds_code and (self.classes is None or self.classes.is_data)
 
     def merged(self) -> "Obj":
         """The object that stands for this one and others like it. It gets all that is ever stored here."""
@@ -262,7 +274,7 @@ class Obj(Holder):
                 active += atom.summary.values if len(atom.summary.values) <= MOST_ALIKE_OBJECTS else ()
                 if self not in atom.holders[-4:]:
                     atom.holders.append(self)
-                if self.is_kept and not (self.classes and self.classes.fields and self.made_by):
+                if self.is_kept and not (self.classes and self.classes.is_data and self.made_by):
                     atom.keep()
             elif type(atom) is Func or type(atom) is Bound or (type(atom) is Api and atom.route.can_act):
                 holds_code = True
@@ -281,7 +293,7 @@ class Obj(Holder):
                     atom.keep()
 
     def _grow(self, origins: Set[Origin], holds_code: bool) -> None:
-        is_data = self.kind == "list" or self.kind == "mapping" or bool(self.classes and self.classes.fields)
+        is_data = self.kind == "list" or self.kind == "mapping" or bool(self.classes and self.classes.is_data)
         grown = unknown(self.origins | origins).origins if is_data and self.kind != "class" else self.origins
         if grown != self.origins or holds_code > self.holds_code:
             if grown != self.origins:
@@ -306,6 +318,9 @@ class ClassInfo:
         """The project's classes in which a member is looked for."""
         self.library_bases: list[Api] = []
         self.has_unknown_base = self.escaped = False
+        self.sole_instance: Obj | None = None
+        self.is_data = False
+        """It declares fields and has no constructor of its own."""
         self.fields: dict[str, tuple[ir.Field, ClassInfo]] = {}
         self.found: dict[str, Cell | None] = {}
         self.lookups = Cell()
@@ -361,8 +376,10 @@ class Frame:
         self.callers: set[Frame] = set()
         self.subject: Hashable = self.closure.subject if self.closure else None
         """At start-up, the name, function or class that sets this call apart, as one row of a table."""
-        self.runs = self.started_at = 0
+        self.runs = self.cost = self.started_at = 0
         self.is_blurred = False
+        self.row: Hashable = None
+        """The pass of a registering loop that it was made for."""
         self.has_effects = self.registers = self.stores = False
         """Itself or through its callees, as far as was known when it last ran."""
         self.is_root = self.running = self.queued = False
@@ -376,6 +393,8 @@ class Frame:
         self.calls: dict[Frame, int] = {}
         self.handed_over: set[Hashable] = set()
         self.facts: list[Fact] = []
+        self.relayed: list[tuple[Input, set[Input]]] = []
+        """What it passed to the parameters of activations that tools share."""
         self.defined: list[Func | Obj] = []
         self.arms: dict[ir.Node, int] = {}
         """For each choice, a bit for every arm that was taken."""

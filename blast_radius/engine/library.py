@@ -4,7 +4,7 @@ from blast_radius.catalog.routes import Route, Rows, Stage
 from blast_radius.engine import calls, classes, effects, members, selecting, text
 from blast_radius.engine.facts import Registration, UnknownCall
 from blast_radius.engine.flow import derive, survey
-from blast_radius.engine.heap import Frame, Func, Obj, Site
+from blast_radius.engine.heap import START_UP, Frame, Func, Obj, Site
 from blast_radius.engine.values import (
     LOST,
     NO_ARGUMENTS,
@@ -212,6 +212,7 @@ def _register(invocation: "selecting.Invocation", rows: Rows, built: Values) -> 
     for entry in rows.entries:
         if invocation.holds(entry.when):
             roles = {role: invocation.select(selector) for role, selector in entry.roles.items()}
+            frame.machine.registrations += frame.context == START_UP
             frame.facts.append(Registration(entry.kind, tuple(roles.items()), frame.path, invocation.site.line))
             # Code that we lost track of can still register tools on this server, by these methods.
             for name in roles.get("name", ()) if entry.kind == "server" else ():

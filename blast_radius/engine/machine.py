@@ -10,7 +10,8 @@ from blast_radius.catalog.loading import Catalog
 from blast_radius.engine import binding, choices, statements
 from blast_radius.engine.economy import Economy, Precision
 from blast_radius.engine.flow import derive
-from blast_radius.engine.heap import START_UP, SWEEP, Cell, Frame, Func, Obj, Site
+from blast_radius.engine.heap import SHARED, START_UP, SWEEP, Cell, Frame, Func, Obj, Site
+from blast_radius.engine.relays import Relay, code_in
 from blast_radius.engine.values import NONE, PLAIN, UNKNOWN, Arguments, Atom, Text, Unknown, Values, join, unique
 from blast_radius.model.inventory import BlindSpot, BlindSpotKind
 
@@ -26,7 +27,7 @@ class Machine:
         self.catalog = catalog
         self.data_methods = catalog.route(catalog.language.data_methods_route)
         self.economy = Economy(source_bytes)
-        self.steps = 0
+        self.steps = self.registrations = 0
         self.problems: dict[str, BlindSpot] = {}
         self.modules: dict[str, Frame] = {}
         self.covered: dict[ir.Node, int] = {}
@@ -35,6 +36,8 @@ class Machine:
         self.builtins: dict[str, Values] = {}
         self.folded: dict[Hashable, Values] = {}
         """The results of methods of plain data."""
+        self.loaded = Cell()
+        self.registering_loops: set[ir.Loop] = set()
         self.entered: set[Func | None] = set()
         self.named: dict[Hashable, Cell] = defaultdict(Cell)
         """Program-wide cells, for what cannot be tied to one object."""
@@ -53,8 +56,8 @@ class Machine:
         frame.stale = True
         if not frame.queued:
             frame.queued = True
-            # Those that have run least go first, so that the much-disturbed see many changes at once.
-            heappush(self._queue, (frame.runs, next(self._arrivals), frame))
+            # Those that have cost least go first, so that the costly see many changes at once.
+            heappush(self._queue, (frame.cost, next(self._arrivals), frame))
 
     def settle(self) -> None:
         while self._queue:
@@ -66,6 +69,10 @@ class Machine:
                 self.give_up(frame.path, "limit", "needs more steps than the analysis allows")
             else:
                 self.run(frame)
+
+    def is_loaded(self, frame: Frame) -> bool:
+        """Whether every module has run. Code that starts the program waits for that, or would see it half-built."""
+        return bool(self.loaded.read(frame))
 
     def catch_up(self) -> None:
         while self.postponed:
@@ -96,6 +103,7 @@ class Machine:
         self.reruns += frame.runs > 1
         start, in_siblings, self._steps_in_callees = self.steps, self._steps_in_callees, 0
         frame.started_at = start
+        row, self.economy.row = self.economy.row, frame.row
         frame.hurries_after = start + self.economy.steps_per_run(start)
         try:
             result = frame.body(frame)
@@ -106,9 +114,11 @@ class Machine:
             result = UNKNOWN
             self.give_up(frame.path, "crash", f"could not be analysed ({type(error).__name__})")
         self._depth -= 1
+        self.economy.row = row
         frame.running = False
         frame.result.add(result)
         self.economy.charge(frame, self.own_steps() - start)
+        frame.cost += self.steps - start
         self.reruns -= frame.runs > 1
         self._steps_in_callees = in_siblings + self.steps - start
 
@@ -140,14 +150,18 @@ class Machine:
 
     def invoke(self, caller: Frame, function: Func, arguments: Arguments, site: Site) -> Values:
         self.entered.add(function)
-        callee = self._activations.get((function, arguments))
+        key = (function, arguments, self.economy.row is None)
+        callee = self._activations.get(key)
         if callee is None:
             precision, subject = self.economy.admit(function, arguments, caller.context, self.steps, bool(self.reruns))
             if precision is Precision.BLURRED or self.sources.is_vendored(function.closure.path):
                 return self._invoke_blurred(caller, function, arguments, site)
+            if precision is Precision.SHARED:
+                return self._invoke_shared(caller, function, arguments, site)
             if precision is Precision.POOLED or self._is_recursing(function):
                 return self._invoke_pooled(caller, function, arguments, site)
-            callee = self._activation((function, arguments), function, caller.context, arguments)
+            callee = self._activation(key, function, caller.context, arguments)
+            callee.row = self.economy.row
             callee.subject = callee.subject if subject is None else subject
         return self.demand(caller, callee, site.line)
 
@@ -174,6 +188,13 @@ class Machine:
         derived = derive(caller, arguments.everything())
         return found if derived is UNKNOWN else join(found, derived)
 
+    def _invoke_shared(self, caller: Frame, function: Func, arguments: Arguments, site: Site) -> Values:
+        relay = Relay(function)
+        callee = self._activation((function, code_in(arguments)), function, SHARED, None)
+        binding.pool_arguments(callee, function, relay.send(arguments))
+        caller.relayed += relay.passed.items()
+        return relay.receive(self.demand(caller, callee, site.line))
+
     def _invoke_pooled(self, caller: Frame, function: Func, arguments: Arguments, site: Site) -> Values:
         callee = self._activation((function, caller.context), function, caller.context, None)
         binding.pool_arguments(callee, function, arguments)
@@ -187,8 +208,8 @@ class Machine:
             # One that keeps being disturbed may have to give up the precision that it was granted.
             precision = self.economy.review(frame, function, self.steps)
             if precision is not Precision.OWN:
-                shared = self._invoke_pooled if precision is Precision.POOLED else self._invoke_blurred
-                return shared(frame, function, frame.arguments, code)
+                ways = {Precision.POOLED: self._invoke_pooled, Precision.SHARED: self._invoke_shared}
+                return ways.get(precision, self._invoke_blurred)(frame, function, frame.arguments, code)
         self._on_stack[function] += 1
         self._on_stack[code] += 1
         try:

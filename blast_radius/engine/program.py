@@ -9,7 +9,7 @@ from blast_radius.engine.entries import Entries
 from blast_radius.engine.facts import Registration
 from blast_radius.engine.heap import START_UP, SWEEP, Frame, Func, Obj, reachable
 from blast_radius.engine.machine import Machine
-from blast_radius.engine.values import NO_ARGUMENTS, UNKNOWN_ARGUMENTS, Api, Values
+from blast_radius.engine.values import NO_ARGUMENTS, TRUE, UNKNOWN_ARGUMENTS, Api, Values
 from blast_radius.model.tree import EntryPoint
 
 # After this many rounds of calling what nothing else mentions, the rest is called in one.
@@ -39,9 +39,22 @@ class Program:
         """Evaluate all that can run, and every function that nothing is known to call."""
         for path in paths:
             self.machine.module(path)
+        self.machine.settle()
+        self.machine.loaded.add(TRUE)
+        self.machine.settle()
         for entry_point in entry_points:
             self._entry_points.append(self.machine.start(self._launcher(entry_point)))
         self._sweep()
+
+    def link_deferred_calls(self) -> None:
+        """A closure that a tool makes, and leaves in a queue for something else to call, runs on its behalf."""
+        of_tools = set(reachable([entry.root for entry in self.entries.found if entry.root]))
+        for frame in self.live:
+            maker = frame.closure
+            if maker and maker.context > START_UP and maker in of_tools and frame not in of_tools:
+                assert frame.function
+                maker.calls[frame] = frame.function.code.line
+                frame.callers.add(maker)
 
     def read_dead_code(self) -> None:
         """Evaluate the arms that constants ruled out. This blurs who calls what, so it comes last."""

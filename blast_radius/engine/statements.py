@@ -2,13 +2,14 @@
 
 from blast_radius import ir
 from blast_radius.engine import choices, containers, expressions, members
-from blast_radius.engine.heap import Frame, Obj
+from blast_radius.engine.heap import START_UP, Frame, Obj
 from blast_radius.engine.values import MOST_ALTERNATIVES, UNKNOWN, Text, Values, join, narrow_down, unique, widen
 
 Locals = dict[str, Values]
 
 _MOST_PASSES = 4
 _FEW = 4
+_STEPS_PER_REGISTRATION = 1000
 
 
 def run_block(frame: Frame, body: tuple[ir.Statement, ...]) -> bool:
@@ -174,9 +175,18 @@ def _loop(frame: Frame, node: ir.Loop) -> None:
     guard, iteration = outer[:2]
     limit = frame.machine.own_steps() + _room(frame, elements)
     skipped: list[Locals] = []
+    machine = frame.machine
+    row, registrations = machine.economy.row, machine.registrations
     for index, (values, certain) in enumerate(elements):
         frame.iteration = (*iteration, index) if len(elements) > 1 else iteration
-        is_last = frame.machine.own_steps() > limit and index + 1 < len(elements)
+        if registrations < machine.registrations:
+            if node not in machine.registering_loops:  # The first pass was run with too little care.
+                machine.registering_loops.add(node)
+                machine.enqueue(frame)
+            registrations, limit = machine.registrations, max(limit, machine.own_steps() + _STEPS_PER_REGISTRATION)
+        if node in machine.registering_loops and frame.context == START_UP:
+            machine.economy.row = (row, node, values)
+        is_last = machine.own_steps() > limit and index + 1 < len(elements)
         if is_last:  # Out of room: one pass stands for all that remain.
             values, certain = unique(atom for rest, _ in elements[index:] for atom in rest), False
         if certain:
@@ -188,6 +198,7 @@ def _loop(frame: Frame, node: ir.Loop) -> None:
             _repeat(frame, node, values)
         if is_last:
             break
+    machine.economy.row = row
     frame.locals = _merge([frame.locals, *skipped])
     frame.guard, frame.iteration, frame.left_loop = outer
 
@@ -209,6 +220,9 @@ def _iterate(frame: Frame, node: ir.Loop, values: Values) -> list[Locals]:
     if node.target:
         assign_name(frame, node.target, values)
     run_block(frame, node.body)
+    for state in (frame.locals, *frame.left_loop):
+        for name in node.transient:
+            state.pop(name, None)
     return frame.left_loop
 
 

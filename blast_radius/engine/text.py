@@ -115,7 +115,9 @@ def _fewer(options: Values, room: int) -> Values:
     vague = [option for option in options if type(option) is Unknown or type(option) is Input]
     if len(vague) > 1:
         options = (*[option for option in options if option not in vague], blur(vague))
-    return narrow_down(options, room)[0] if len(options) > room else options
+    if len(options) > room:
+        options = narrow_down(options, room)[0]
+    return options if len(options) <= room else (blur(options),)
 
 
 def pattern_of(key: Atom) -> re.Pattern[str] | None:

@@ -1,7 +1,7 @@
 """Abstract values. An expression evaluates to a small tuple of alternatives; the empty one means "not yet"."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from enum import Enum
 from functools import lru_cache
 from typing import TYPE_CHECKING, TypeAlias, Union
@@ -48,6 +48,8 @@ class FileContent(Value, frozen=True):
 
 Origin = Input | Env | FileContent
 ANY_TOOLS_INPUT = Input(-1, "")
+RELAYED = -2
+"""As an input's tool: whichever arguments were passed to one parameter of an activation that tools share."""
 
 
 class Unknown(Value, frozen=True):
@@ -281,7 +283,7 @@ def _remembers_more(api: Api, old: Values) -> bool:
     return not alike
 
 
-def outline(old: Values, fresh: Values) -> Values:
+def outline(old: Values, fresh: Values, is_closed: bool = False) -> Values:
     """What can act among the fresh values, and one unknown for all the rest."""
     kept: list[Atom] = []
     data: list[Atom] = [atom for atom in old if type(atom) is Unknown]
@@ -289,7 +291,7 @@ def outline(old: Values, fresh: Values) -> Values:
     known = len(data)
     kinds = {atom.classes for atom in old if isinstance(atom, Holder)}
     for atom in fresh:
-        if isinstance(atom, Holder) and atom.is_plain_data():
+        if isinstance(atom, Holder) and (atom.is_plain_data() or (is_closed and atom.kind != "module")):
             atom.escape()
             origins |= atom.origins
             data += LOST
@@ -303,7 +305,9 @@ def outline(old: Values, fresh: Values) -> Values:
             data.append(atom)
         else:
             kept.append(atom)
-    if len(data) > known:
+    if len(data) > known and is_closed:
+        kept.append(unknown([ANY_TOOLS_INPUT] if Input in map(type, origins | data_origins(data)) else [], lost=True))
+    elif len(data) > known:
         kept.append(unknown(origins | data_origins(data), lost=any(map(is_lost, data))))
     return tuple(dict.fromkeys(kept))
 
@@ -441,6 +445,12 @@ class Arguments(Value, frozen=True):
 
     def after(self, receivers: Values) -> "Arguments":
         return Arguments((receivers, *self.positional), self.keywords, self.more, self.more_keywords)
+
+    def each(self, change: Callable[[Values, int | str], Values]) -> "Arguments":
+        """With every argument changed, given its position or keyword."""
+        positional = tuple([change(values, index) for index, values in enumerate(self.positional)])
+        keywords = tuple([(name, change(values, name)) for name, values in self.keywords])
+        return Arguments(positional, keywords, change(self.more, "*"), change(self.more_keywords, "**"))
 
     def everything(self) -> list[Atom]:
         atoms = [atom for values in self.positional for atom in values]

@@ -1,13 +1,14 @@
 """Attributes effects to callers by reachability over the graph of activations."""
 
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import networkx as nx
 
 from blast_radius.engine.facts import Touch
-from blast_radius.engine.heap import Frame
-from blast_radius.engine.values import Env, FileContent, Input, Origin
+from blast_radius.engine.heap import Frame, reachable
+from blast_radius.engine.values import RELAYED, Env, FileContent, Input, Origin
 from blast_radius.model.inventory import WHOLE_ENVIRONMENT, CallStep, Effect, Target
 
 if TYPE_CHECKING:
@@ -57,11 +58,30 @@ class CallGraph:
             for touch in self._touches.get(frame, ()):
                 if any((place_of(touch), target) not in unless for target in touch.targets):
                     found.setdefault(place_of(touch), (frame, []))[1].append(touch)
-        tools = {root.context for root in roots}
+        arguments = _Arguments(roots)
         return tuple(
-            _effect(touches, tools, _path(frame, touches[0].line, callers), unless)
+            _effect(touches, arguments, _path(frame, touches[0].line, callers), unless)
             for _, (frame, touches) in sorted(found.items(), key=lambda item: item[0])
         )
+
+
+class _Arguments:
+    """Names the arguments of one tool."""
+
+    def __init__(self, roots: Sequence[Frame]) -> None:
+        self._roots = list(roots)
+        self._tools = {root.context for root in roots}
+
+    @cached_property
+    def _relays(self) -> "nx.DiGraph[Origin]":
+        relayed = [entry for frame in reachable(self._roots) for entry in frame.relayed]
+        return nx.DiGraph([(stand_in, origin) for stand_in, origins in relayed for origin in origins])
+
+    def behind(self, origins: set[Origin]) -> set[str]:
+        for origin in list(origins):
+            if type(origin) is Input and origin.tool == RELAYED and origin in self._relays:
+                origins |= nx.descendants(self._relays, origin)
+        return {origin.name or "*" for origin in origins if type(origin) is Input and origin.tool in self._tools}
 
 
 def _path(frame: Frame, line: int, callers: dict[Frame, Frame | None]) -> tuple[CallStep, ...]:
@@ -74,10 +94,10 @@ def _path(frame: Frame, line: int, callers: dict[Frame, Frame | None]) -> tuple[
 
 
 def _effect(
-    touches: list[Touch], tools: set[int], path: tuple[CallStep, ...], unless: frozenset[tuple[Place, str]]
+    touches: list[Touch], arguments: _Arguments, path: tuple[CallStep, ...], unless: frozenset[tuple[Place, str]]
 ) -> Effect:
     first = touches[0]
-    controls = {o.name or "*" for touch in touches for o in touch.controls if type(o) is Input and o.tool in tools}
+    controls = arguments.behind({origin for touch in touches for origin in touch.controls})
     sends: set[Origin] = {origin for touch in touches for origin in touch.sends}
     return Effect(
         first.capability,

@@ -14,6 +14,7 @@ from blast_radius.model.tree import SourceTree
 
 def build_inventory(program: Program, tree: SourceTree, paths: list[str]) -> Inventory:
     program.run(paths, tree.entry_points)
+    program.link_deferred_calls()
     graph = CallGraph(program.live)
     installers = {file.path for file in tree.files if file.install_time}
     install = graph.effects([frame for frame in program.start_up if frame.path in installers])

@@ -319,11 +319,11 @@ class ExpressionLowering:
     def visit_Comparison(self, node: cst.Comparison) -> ir.Expression:
         operands = (self.expression(node.left), *[self.expression(c.comparator) for c in node.comparisons])
         operator = type(node.comparisons[0].operator).__name__
-        # Any module can be run as a script.
         asks_for_main = any(isinstance(operand, ir.Const) and operand.value == "__main__" for operand in operands)
-        if len(operands) > 2 or asks_for_main or operator.startswith(("Less", "Greater")):
+        if len(operands) > 2 or operator.startswith(("Less", "Greater")):
             return ir.Block((ir.Set(None, ir.Opaque(operands)),), ir.Opaque())
-        test = ir.Test("in" if operator.endswith("In") else "==", operands, self.cursor.line())
+        line = self.cursor.line()
+        test = ir.Test("main" if asks_for_main else "in" if operator.endswith("In") else "==", operands, line)
         return ir.Test("not", (test,), 0) if "Not" in operator else test
 
     def visit_IfExp(self, node: cst.IfExp) -> ir.Expression:
@@ -401,4 +401,5 @@ class ExpressionLowering:
         body = self._clauses(clause.inner_for_in, innermost, own) if clause.inner_for_in else innermost
         if tests:
             body = ir.Branch(((ir.Either("and", tests), (body,)),))
-        return ir.Loop(item, source, (*target(item), body), line)
+        transient = (item.id, *own.own_ids()) if source_scope is not own else (item.id,)
+        return ir.Loop(item, source, (*target(item), body), line, (), transient)

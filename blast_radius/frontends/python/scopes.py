@@ -42,6 +42,10 @@ class Scope:
         written = {name.id for name in uses if name in self.stores}
         return tuple(sorted({name.id for name in uses if name not in self.stores} & written))
 
+    def own_ids(self) -> list[str]:
+        """What a comprehension's variables are called in the function around it."""
+        return [f"{name}#{_nesting(self)}" for name in sorted(self.bound)]
+
     def owner_of(self, name: str, module: "Scope") -> "Scope":
         scope: Scope | None = self
         while scope is not None and scope.declared.get(name) != "global":

@@ -215,7 +215,7 @@ class _StatementLowering(ExpressionLowering):
         source, line = self.expression(node.iter), self.cursor.line()
         start = len(self.scope.uses)
         body = (*target(item), *self.block(node.body))
-        loop = ir.Loop(item, source, body, line, self.scope.carried_since(start))
+        loop = ir.Loop(item, source, body, line, self.scope.carried_since(start), (item.id,))
         return [loop, *_maybe(self.block(node.orelse))]
 
     def visit_While(self, node: cst.While) -> Statements:
