@@ -224,11 +224,8 @@ class Resolution(Struct, frozen=True):
     """Files that the import runs, although its value is the library."""
 
 
-class Sources(Protocol):
-    """A target's modules, as a front end offers them to the engine."""
-
-    def load(self, path: str) -> Function | None:
-        """None if there is no code to run there, or it could not be read."""
+class Modules(Protocol):
+    """How a target's modules find each other, as a front end tells the engine."""
 
     def resolve(self, module: str, importer: str) -> Resolution: ...
 

@@ -10,7 +10,6 @@ from hypothesis import given, note
 from hypothesis import strategies as st
 from programs import CALLEES, LAYERS, OPERATIONS, SECOND_MODULE, SPELLINGS, Use, layers, seeded, source, uses
 
-from blast_radius import scan
 from blast_radius.engine.machine import Machine
 from blast_radius.scan import take_inventory
 
@@ -162,7 +161,7 @@ def machines(monkeypatch):
         made.append(Machine(*arguments, **keywords))
         return made[-1]
 
-    monkeypatch.setattr(scan, "Machine", make)
+    monkeypatch.setattr("blast_radius.inventory.building.Machine", make)
     return made
 
 

@@ -64,7 +64,7 @@ def assert_calls_agree(data):
         if isinstance(node, ast.Call):
             name = getattr(node.func, "id", None) or getattr(node.func, "attr", "")
             spans[name].append((node.end_lineno, node.func.end_lineno))
-    lines = lowered_calls(lower_python(data))
+    lines = lowered_calls(lower_python(data, "module.py"))
     lines.pop("__delitem__", None)  # `del x[k]` becomes such a call.
 
     assert spans

@@ -26,9 +26,23 @@ _PACKAGE = Path(__file__).parent.parent
 RULES_FOLDER = _PACKAGE / "rules" if (_PACKAGE / "rules").is_dir() else _PACKAGE.parent / "rules"
 
 
-class Catalog:
+class Catalogs:
+    """The rules for each language. The user's are checked at once, whether or not they are needed."""
+
     def __init__(self, user_rules: Sequence[Path] = ()) -> None:
-        self.language = msgspec.convert(tomli.loads(_read(RULES_FOLDER / "languages/python.toml")), Language)
+        self._user_rules = [parse_rule_file(_read(path), str(path)) for path in _rule_files(user_rules)]
+        self._loaded: dict[str, Catalog] = {}
+
+    def of(self, language: str) -> "Catalog":
+        if language not in self._loaded:
+            self._loaded[language] = Catalog(language, [r for r in self._user_rules if r.language == language])
+        return self._loaded[language]
+
+
+class Catalog:
+    def __init__(self, name: str, user_rules: Sequence[RuleFile] = ()) -> None:
+        self.name = name
+        self.language = msgspec.convert(tomli.loads(_read(RULES_FOLDER / f"languages/{name}.toml")), Language)
         self.programs = msgspec.convert(tomli.loads(_read(RULES_FOLDER / "programs.toml")), Programs)
         self._root = Node()
         self._routes: dict[str, Route] = {}
@@ -39,14 +53,14 @@ class Catalog:
         self._by_package: dict[str, list[Path | RuleFile]] = defaultdict(list)
         self._settings: dict[RuleFile, frozenset[str]] = {}
         self._standard: set[str] = set()
-        for path in sorted((RULES_FOLDER / "python").glob("*.toml")):
+        for path in sorted((RULES_FOLDER / name).glob("*.toml")):
             header = tomli.loads(_read(path).partition("\n\n")[0])
             if "modules" in header:
                 self._index(path, as_list(header["package"]), header["modules"])
             else:
                 self._add(self._parse(path))
-        for path in _rule_files(user_rules):
-            self._add(self._parse(path))
+        for rules in user_rules:
+            self._add(rules)
 
     def _index(self, source: Path | RuleFile, packages: Iterable[str], modules: Iterable[str]) -> None:
         tops = dict.fromkeys(module.partition(".")[0] for module in modules)

@@ -16,6 +16,7 @@ from blast_radius.catalog.schema import (
 )
 
 _STEP = re.compile(r"<\w+>|\(\)|[\w*]+")
+_STATEFUL = re.compile(r"\b(shared|call|import|supply|fields|instance|modules_in)\(|self\.")
 _LONGEST_ROUTE = 10
 
 
@@ -28,6 +29,12 @@ class Rows:
         self.entries: list[EntryRow] = []
         self.types: list[tuple[TypeRow, Node]] = []
         self.listed = False
+
+    @cached_property
+    def only_compute(self) -> bool:
+        """Whether the result depends on nothing but the arguments, if those are plain values."""
+        selectors = " ".join(f"{row.returns} {row.performs or ''}" for row in self.flows)
+        return bool(self.flows) and not (self.effects or self.entries or self.types or _STATEFUL.search(selectors))
 
 
 _NO_ROWS = Rows()

@@ -137,6 +137,7 @@ class EntryRow(Row):
 
 class RuleFile(Row):
     schema: Literal[1]
+    language: Literal["python", "javascript", "shell"] = "python"
     package: str | list[str] = []
     modules: list[str] = []
     default: Literal["inert"] | Default | None = None

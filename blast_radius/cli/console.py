@@ -1,6 +1,8 @@
 """Standard output and error, and the guard that keeps exit statuses truthful."""
 
+import atexit
 import contextlib
+import gc
 import os
 import sys
 import time
@@ -21,6 +23,9 @@ def guarded(action: Callable[[], int]) -> int:
     """Run a command. Python would exit with 1 on a crash, which here means that the code broke its bounds."""
     # Keeps the working folder, which may be the target, off the path of any worker interpreter.
     os.environ["PYTHONSAFEPATH"] = "1"
+    # A scan keeps nearly all that it allocates until the process ends, so looking for garbage only costs time.
+    gc.disable()
+    atexit.register(gc.freeze)
     try:
         return action()
     except KeyboardInterrupt:

@@ -1,6 +1,7 @@
 """`mcp-blast-radius-gate`: scan, report and exit with the verdict."""
 
 import argparse
+import gc
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -67,6 +68,8 @@ def _run(parsed: argparse.Namespace) -> int:
     statuses: list[int] = []
     reports: list[str] = []
     for target in targets:
+        if statuses:
+            gc.collect()
         label = _label(target) if len(targets) > 1 else None
         try:
             status, report = _scan_and_render(parsed, target, label, to_file)

@@ -13,7 +13,7 @@ from blast_radius.model.uses import Use
 
 def check_combinations(uses: Sequence[Use]) -> Iterator[Breach]:
     for use in uses:
-        if use.key == "hosts" and isinstance(use.site, Effect):
+        if use.key == "hosts" and isinstance(use.site, Effect) and (use.site.sends_env or use.site.sends_files):
             for rule, cargo in _cargo(use, use.site):
                 warning = breach_by_use(use, rule, f"sends {cargo} to {_host(use)}", severity="warning")
                 # It is about what is sent, and so must not give way to a divergence about the host.

@@ -19,7 +19,6 @@ from blast_radius.engine.values import (
     Super,
     Unknown,
     Values,
-    all_scalars,
     is_lost,
     join,
     merge_apis,
@@ -104,10 +103,12 @@ def let_act(frame: Frame, passed: list[Atom], site: Site, sources: Values = ()) 
     data = derive(frame, [*passed, *sources])
     for atom in dict.fromkeys(active):
         if type(atom) is not Api:
+            if frame.machine.economy.row is not None:
+                continue  # It is being described to the SDK. If it is no handler, the sweep calls it.
             call(frame, (atom,), Arguments(more=data, more_keywords=UNKNOWN), site)
         elif atom.route.acts_when_called:
             if (atom, data, site) not in frame.handed_over:  # A partial can hold others, and in the end itself.
-                frame.handed_over.add((atom, data, site))
+                frame.handed_over |= {(atom, data, site)}
                 call(frame, (atom,), Arguments(more=data), site)
         elif atom.route.is_environment:
             library.call_listed(frame, atom, "__iter__", NO_ARGUMENTS, site)
@@ -189,16 +190,12 @@ def call_data_method(frame: Frame, receivers: Values, name: str, arguments: Argu
     route = frame.machine.data_methods.member(name)
     if not route.on_call.listed:
         return derive(frame, [*receivers, *arguments.everything()])
-    key = (route, receivers, arguments)
-    if (found := frame.machine.folded.get(key)) is not None:
-        return found
+    if route.on_call.only_compute:
+        return library.compute(frame, route, receivers, arguments, site) or ()
     invocation = selecting.Invocation(frame, Api(route), arguments, site, receivers)
     if route.on_call.effects:
         effects.apply(invocation, route.on_call.effects)
-    found = library.apply_flows(invocation, route.on_call) or ()
-    if not route.on_call.effects and all_scalars([*found, *receivers, *arguments.everything()]):
-        frame.machine.folded[key] = found
-    return found
+    return library.apply_flows(invocation, route.on_call) or ()
 
 
 def _call_by_name(frame: Frame, name: str, arguments: Arguments, site: Site) -> Values:

@@ -1,8 +1,9 @@
 """Decides how much precision each function gets, so that work stays near linear in the size of the source.
 
 A call normally gets an activation of its own. Calls to a function that has cost too much are *pooled*: they
-share one activation per tool. Those to a costly function that only shuffles data are *blurred*: they share
-one for the whole program, which is told nothing about the data. Both lose precision and never an effect.
+share one activation per tool, or are *shared* by all tools once many have paid for it. Those to a costly function
+that only shuffles data are *blurred*: they share one for the whole program, which is told nothing about the data.
+Each of these loses precision and never an effect.
 """
 
 from collections import defaultdict
@@ -11,14 +12,18 @@ from enum import Enum
 
 from blast_radius import ir
 from blast_radius.engine.facts import Registration
-from blast_radius.engine.heap import START_UP, Frame, Func, Obj
-from blast_radius.engine.values import NO_ARGUMENTS, Api, Arguments, Atom, Bound
+from blast_radius.engine.heap import START_UP, Frame, Func
+from blast_radius.engine.subjects import new_subject
+from blast_radius.engine.values import NO_ARGUMENTS, Arguments, Bound
 from blast_radius.engine.worth import FOR_WORDS, worth_of
 
 # All in steps, which are statements and library calls evaluated.
 _BUDGET_BASE = 300_000
 _BUDGET_PER_BYTE = 0.15
 _HARD_BUDGET_FACTOR = 6
+# What may be spent on running activations again before late data is taken as unknown.
+_PATIENCE_BASE = 60_000
+_PATIENCE_PER_BYTE = 0.02
 _STEPS_PER_CALL = 4
 _STEPS_PER_RUN = 12_000
 # What one function may spend on one tool, and on all of them.
@@ -30,7 +35,8 @@ _ON_NEW_SUBJECTS = 12_000
 _ON_REGISTERING = 80_000
 _CHEAP_RUN = 40
 _BEFORE_HASTE = 600
-_BEFORE_SHARING = 60_000
+# Tools share activations once they have spent this together, and then only of a costly function that several call.
+_BEFORE_SHARING = 100_000
 _WORTH_SHARING = 1000
 _TOOLS_BEFORE_SHARING = 3
 _RUNS_BEFORE_WRITING_OFF = 2
@@ -51,7 +57,7 @@ class _Account:
     def __init__(self) -> None:
         self.spent = self.with_callees = self.runs = 0
         self.spent_for: dict[int, int] = defaultdict(int)
-        self.has_effects = self.registers = False
+        self.has_effects = self.registers = self.picks_code = False
         self.worth = 0
         """The steps that it may spend before it is blurred, going by what it returns and stores."""
         self.subjects: set[Hashable] = set()
@@ -63,8 +69,10 @@ class Economy:
         """Past this, precision is given up."""
         self.hard_budget = self.budget * _HARD_BUDGET_FACTOR
         """Past this, the scan is incomplete."""
-        self.patience = 60_000 + int(0.02 * source_bytes)
-        self.is_impatient = False
+        self._patience = _PATIENCE_BASE + int(_PATIENCE_PER_BYTE * source_bytes)
+        self.is_impatient = self.is_sweeping = False
+        self.reruns = 0
+        """How many of the activations on the stack have run before."""
         self._on_tools = 0
         self.row: Hashable = None
         """Set during the passes of a loop that registers a tool in each."""
@@ -73,12 +81,13 @@ class Economy:
     def charge(self, frame: Frame, steps: int) -> None:
         """Book a finished run, without the steps of its callees."""
         frame.has_effects = bool(frame.facts) or any(callee.has_effects for callee in frame.calls)
+        frame.has_effects = frame.has_effects or (frame.context > START_UP and _leaves_work(frame))
         if frame.has_effects and frame.context <= START_UP:
             own = any(type(fact) is Registration for fact in frame.facts)
             frame.registers = own or any(callee.registers for callee in frame.calls)
-        if frame.machine.reruns:
-            self.patience -= steps + _STEPS_PER_CALL
-            self.is_impatient = self.patience < 0
+        if self.reruns:
+            self._patience -= steps + _STEPS_PER_CALL
+            self.is_impatient = self._patience < 0
         if frame.function:
             account = self._accounts[frame.function.code]
             account.runs += 1
@@ -89,33 +98,41 @@ class Economy:
             account.has_effects |= frame.has_effects
             account.registers |= frame.registers
             if not account.has_effects:
+                account.picks_code |= any(type(atom) is Bound or type(atom) is Func for atom in frame.result.values)
                 account.worth = max(account.worth, frame.stores * FOR_WORDS, *map(worth_of, frame.result.values))
 
-    def admit(
-        self, function: Func, arguments: Arguments, context: int, steps: int, is_rerun: bool
-    ) -> tuple[Precision, Hashable]:
+    def admit(self, function: Func, arguments: Arguments, context: int, steps: int) -> tuple[Precision, Hashable]:
         """How to treat a new call, and the subject that sets it apart, if any."""
         account = self._accounts[function.code]
-        subject = _new_subject(account, function, arguments) if context <= START_UP else None
-        spent = account.spent_for[context]
-        if self.row is not None and context == START_UP and spent < _ON_REGISTERING:
-            return Precision.OWN, self.row
-        if subject is not None and steps < self.budget and (self.is_cheap(function) or not self.is_impatient):
-            is_cheap = context == START_UP and self.is_cheap(function) and not (is_rerun and self.is_impatient)
-            registers = account.registers and (context == START_UP or not self.is_impatient)
-            if spent < (_ON_REGISTERING if registers else _ON_NEW_SUBJECTS if is_cheap else _AT_START_UP):
+        spent, subject = account.spent_for[context], None
+        if context <= START_UP:
+            subject = self.row or new_subject(account.subjects, function, arguments)
+            if spent < self._allowance(function, context == START_UP, subject is not None and steps < self.budget):
                 return Precision.OWN, subject
         if self._blurs(function, arguments, steps):
             return Precision.BLURRED, None
         if self._is_shared(account, context):
             return Precision.SHARED, None
-        if is_rerun and self.is_impatient and account.spent > _BEFORE_BLURRING:
-            has_room = False
+        if self.is_impatient and (self.reruns or context < START_UP):
+            has_room = (account.spent if self.reruns else spent) < _BEFORE_BLURRING
         elif context <= START_UP:
-            has_room = spent < (_BEFORE_BLURRING if context < START_UP and self.is_impatient else _AT_START_UP)
+            has_room = spent < _AT_START_UP
         else:
             has_room = not spent or (spent < _PER_TOOL and account.spent < _OVER_ALL_TOOLS)
         return (Precision.OWN if has_room and steps < self.budget else Precision.POOLED), subject
+
+    def _allowance(self, function: Func, is_start_up: bool, is_new: bool) -> int:
+        """What a function may spend on calls that could be building the table of tools."""
+        registers, is_cheap = self._accounts[function.code].registers, self.is_cheap(function)
+        if is_start_up and (self.row or (registers and self.is_impatient)):
+            return _ON_REGISTERING
+        if not is_new or (self.is_impatient and not is_cheap):
+            return 0
+        if registers and not self.is_impatient:
+            return _ON_REGISTERING
+        return (
+            _ON_NEW_SUBJECTS if is_start_up and is_cheap and not (self.reruns and self.is_impatient) else _AT_START_UP
+        )
 
     def review(self, frame: Frame, function: Func, steps: int) -> Precision:
         """How to treat an activation that must run yet again."""
@@ -136,6 +153,8 @@ class Economy:
 
     def is_written_off(self, frame: Frame) -> bool:
         """Whether it only shuffles data, and has been run so often that its result is taken as unknown."""
+        if self.is_impatient and self.is_sweeping and frame.registers and frame.context == START_UP:
+            return True  # Guesses about uncalled code must not blur the tools' names.
         is_inert = frame.function is not None and not frame.has_effects and not frame.row
         return self.is_impatient and is_inert and frame.runs >= _RUNS_BEFORE_WRITING_OFF
 
@@ -144,6 +163,8 @@ class Economy:
         if account.has_effects or account.spent <= _BEFORE_BLURRING:
             return False
         if any(type(atom) is Func or type(atom) is Bound for atom in arguments.everything()):
+            return False
+        if account.picks_code and self.is_cheap(function):
             return False
         return steps > self.budget or account.spent > account.worth * (4 if self.is_cheap(function) else 1)
 
@@ -189,27 +210,7 @@ class Economy:
         return -1 if frame.runs > 4 or spent > _OVER_ALL_TOOLS // 2 else _PER_TOOL // 2 >> nesting
 
 
-def _new_subject(account: _Account, function: Func, arguments: Arguments) -> Hashable:
-    """Something definite that this code has not been given before. There are only so many in a source."""
-    subject = None
-    given = [*arguments.positional, *(values for _, values in arguments.keywords), (function,)]
-    for atom in [values[0] for values in given if len(values) == 1]:
-        mark, root = _identity(atom)
-        if mark is not None and mark not in account.subjects:
-            account.subjects.add(mark)
-            subject = root if subject is None else subject
-    return subject
-
-
-def _identity(atom: Atom) -> tuple[Hashable, Hashable]:
-    """What tells a value from others that the source can make, and the subject that it belongs to."""
-    if type(atom) is Bound and len(atom.receivers) == 1:
-        mark, root = _identity(atom.receivers[0])
-        return (atom.function.code, mark), (atom.function.code, root)
-    if type(atom) is Func:
-        mark = (atom.code, atom.closure.subject)
-        return mark, mark if atom.closure.subject is None else atom.closure.subject
-    if type(atom) is Obj:
-        _, subject, iteration = atom.mark
-        return atom.mark, atom.mark if subject is None else (subject, iteration) if iteration else subject
-    return (atom, atom) if type(atom) is str or type(atom) is Api else (None, None)
+def _leaves_work(frame: Frame) -> bool:
+    """Whether it makes a closure for something else to call, whose effects are not yet known."""
+    closures = [each for each in frame.defined if type(each) is Func and each.code.makes_calls]
+    return bool(closures) and not {callee.function for callee in frame.calls}.issuperset(closures)

@@ -18,7 +18,6 @@ from blast_radius.engine.values import (
     Input,
     Text,
     Values,
-    is_bulk,
     present,
     unique,
 )
@@ -58,6 +57,7 @@ def _names(values: Values) -> list[str]:
 def _plainest(names: list[str]) -> list[str]:
     """With an optional prefix or suffix from a setting, one tool has several names. Keep the default one."""
     exact = {name for name in names if "*" not in name}
+    exact |= {""} if exact else set()
     return [name for name in names if name.strip("*_-.") == name or name.strip("*_-.") not in exact]
 
 
@@ -79,21 +79,20 @@ class Entries:
         self._registrations, self._observer.stale = registrations, False
         self.found, self.helpers = [], []
         mounts = [each for each in registrations if each.kind == "mount"]
-        with_code = {(each.path, each.line) for each in registrations if not is_bulk(each.role("handler"))}
         for registration in registrations:
             if registration.kind == "dispatch":
                 entries = list(self._dispatched(registration, registrations))
             elif registration.kind in ("tool", "resource", "prompt", "route"):
                 entries = list(self._direct(registration, registration.kind))
-                # Beside real handlers, one of which nothing is known is only what widening left of them.
-                if (registration.path, registration.line) in with_code:
-                    entries = [entry for entry in entries if entry.code or entry.name != "*"]
             else:
                 continue
             for server in present(registration.role("server")) or NONE:
                 for entry in entries:
                     names = self._mounted(server, entry.kind, entry.name, mounts, 0)
                     self.found += [replace(entry, name=name) for name in dict.fromkeys(names)]
+        if self._machine.economy.is_impatient:  # A nameless twin is only what widening left of a real tool.
+            named = {(entry.path, entry.line) for entry in self.found if entry.name != "*"}
+            self.found = [entry for entry in self.found if entry.name != "*" or (entry.path, entry.line) not in named]
         return True
 
     def _mounted(self, server: Atom, kind: str, name: str, mounts: list[Registration], depth: int) -> list[str]:

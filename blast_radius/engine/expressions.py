@@ -68,7 +68,7 @@ def _import(frame: Frame, node: ir.Import) -> Values:
 
 
 def _get(frame: Frame, node: ir.Get) -> Values:
-    owners, key = evaluate(frame, node.object), node.key
+    owners, key = _EVALUATORS[type(node.object)](frame, node.object), node.key
     if not node.item and type(key) is ir.Const:
         return members.get(frame, owners, str(key.value), node)
     keys = evaluate(frame, key) if key else UNKNOWN
@@ -78,11 +78,11 @@ def _get(frame: Frame, node: ir.Get) -> Values:
 def evaluate_call(frame: Frame, node: ir.Call, wanted: bool = True) -> Values:
     callee = node.callee
     if type(callee) is ir.Get and not callee.item and type(callee.key) is ir.Const:
-        receivers, name = evaluate(frame, callee.object), str(callee.key.value)
+        receivers, name = _EVALUATORS[type(callee.object)](frame, callee.object), str(callee.key.value)
         if not wanted and calls.is_ignorable(frame, receivers, name):
             return _skim(frame, node)
         return calls.call_method(frame, receivers, name, _arguments(frame, node), node, node.decorator)
-    callees = evaluate(frame, callee)
+    callees = _EVALUATORS[type(callee)](frame, callee)
     if not wanted and callees and all(type(atom) is Api and atom.route.is_inert_call for atom in callees):
         return _skim(frame, node)
     return calls.call(frame, callees, _arguments(frame, node), node, node.decorator)

@@ -7,7 +7,7 @@ from blast_radius.engine.values import Origin, Values
 from blast_radius.model.inventory import Capability
 
 
-class Touch(Struct, frozen=True):
+class Touch(Struct, frozen=True, cache_hash=True):
     """An effect, at the call where it leaves the target's code."""
 
     capability: Capability

@@ -38,7 +38,7 @@ _NUMBERS = count()
 class _Use:
     """One use of a function in a selector, with its operands evaluated."""
 
-    __slots__ = ("frame", "keywords", "more", "more_keywords", "operands", "route", "selector", "site")
+    __slots__ = ("frame", "is_view", "keywords", "more", "more_keywords", "operands", "route", "selector", "site")
 
     def __init__(self, invocation: "Invocation", selector: int, operands: list[Values]) -> None:
         self.frame: Frame = invocation.frame
@@ -46,6 +46,8 @@ class _Use:
         self.route = invocation.api.route
         self.selector = selector
         self.operands = operands
+        self.is_view = False
+        """What it builds only shows another object, and must not be mixed with views of others."""
         self.more: Values = ()
         self.keywords: dict[str, Values] = {}
         self.more_keywords: Values = ()
@@ -91,7 +93,7 @@ class _Use:
         return Arguments(tuple(self.operands[start:]), tuple(self.keywords.items()), self.more, self.more_keywords)
 
     def new(self, kind: ObjKind, tag: object = None) -> Obj:
-        return self.frame.allocate((self.site, self.route, self.selector, tag), kind)
+        return self.frame.allocate((self.site, self.route, self.selector, tag), kind, own=self.is_view)
 
     def sequence(self, elements: list[tuple[Values, bool]], tag: object = None) -> Values:
         record = self.new("list", tag)
@@ -235,6 +237,7 @@ def _shared(use: _Use) -> Values:
 
 
 def _keys(use: _Use) -> Values:
+    use.is_view = True
     if modules_or_objects := [obj for obj in use.holders() if not containers.is_record(obj)]:
         names = [name for obj in modules_or_objects for name in members.names_in(use.frame, obj)]
         return use.sequence([((name,), False) for name in names])
@@ -242,10 +245,12 @@ def _keys(use: _Use) -> Values:
 
 
 def _values(use: _Use) -> Values:
+    use.is_view = True
     return use.sequence([(values, certain) for _, values, certain in containers.pairs(use.frame, use[0], use.site)])
 
 
 def _items(use: _Use) -> Values:
+    use.is_view = True
     found = containers.pairs(use.frame, use[0], use.site)
     return use.sequence([(use.sequence([(k, True), (v, True)], _tag(k)), certain) for k, v, certain in found])
 
@@ -304,6 +309,7 @@ def _instance(use: _Use) -> Values:
 
 def _members(use: _Use) -> Values:
     """The name and value of each member of an object that a predicate, if there is one, may accept."""
+    use.is_view = True
     rows = [(_unknown(use), False)] * (len(use.holders()) < len(use[0]))
     for obj in use.holders():
         for name in members.names_in(use.frame, obj):

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Hashable, Set
 from typing import TYPE_CHECKING, Literal, Protocol
 
+from msgspec import Struct, field
+
 from blast_radius import ir
 from blast_radius.engine.values import (
     LOST,
@@ -348,67 +350,78 @@ class Func(Escapable):
         return True
 
 
-class Frame:
+class Frame(Struct, eq=False):
     """An activation: some code with abstract arguments. It is run again whenever something it read grows."""
 
-    def __init__(
-        self,
-        machine: "Machine",
-        path: str,
-        context: int,
-        body: Callable[["Frame"], Values],
-        function: Func | None = None,
-        arguments: Arguments | None = NO_ARGUMENTS,
-    ) -> None:
-        self.machine = machine
-        self.path = path
-        self.context = context
-        """The number of the tool on whose behalf it was first needed; 0 for start-up."""
-        self.body = body
-        self.function = function
-        self.arguments = arguments
-        """None if it stands for many calls, whose arguments are pooled in cells."""
-        self.closure: Frame | None = function.closure if function else None
-        self.label = function.code.name if function else "<module>"
-        self.scope: Obj | None = None
-        self.result = Cell()
-        self.made: dict[Hashable, Obj | Func | Frame] = {}
-        self.callers: set[Frame] = set()
-        self.subject: Hashable = self.closure.subject if self.closure else None
-        """At start-up, the name, function or class that sets this call apart, as one row of a table."""
-        self.runs = self.cost = self.started_at = 0
-        self.is_blurred = False
-        self.row: Hashable = None
-        """The pass of a registering loop that it was made for."""
-        self.has_effects = self.registers = self.stores = False
-        """Itself or through its callees, as far as was known when it last ran."""
-        self.is_root = self.running = self.queued = False
-        self.stale = True
-        self.forced: dict[ir.Node, int] | None = None
-        """Arms that it takes although their tests fail, since nothing else reads them."""
-        self.reset()
+    machine: "Machine"
+    path: str
+    context: int
+    """The number of the tool on whose behalf it was first needed; 0 for start-up."""
+    body: Callable[["Frame"], Values]
+    function: Func | None = None
+    arguments: Arguments | None = NO_ARGUMENTS
+    """None if it stands for many calls, whose arguments are pooled in cells."""
+    closure: "Frame | None" = None
+    label: str = "<module>"
+    scope: Obj | None = None
+    result: Cell = field(default_factory=Cell)
+    made: "dict[Hashable, Obj | Func | Frame]" = {}
+    adopted: tuple[Func, ...] = ()
+    """Closures that it makes and that are taken to be called by it."""
+    callers: "set[Frame]" = set()
+    subject: Hashable = None
+    """At start-up, the name, function or class that sets this call apart, as one row of a table."""
+    row: Hashable = None
+    """The pass of a registering loop that it was made for."""
+    forced: dict[ir.Node, int] | None = None
+    """Arms that it takes although their tests fail, since nothing else reads them."""
+    runs: int = 0
+    cost: int = 0
+    has_effects: bool = False
+    """Like the next, itself or through its callees, as far as was known when it last ran."""
+    registers: bool = False
+    stores: bool = False
+    is_blurred: bool = False
+    is_root: bool = False
+    running: bool = False
+    queued: bool = False
+    stale: bool = True
+
+    # The rest is about its latest run.
+    calls: "dict[Frame, int]" = {}
+    handed_over: frozenset[Hashable] = frozenset()
+    facts: "list[Fact]" = []
+    relayed: list[tuple[Input, set[Input]]] = []
+    """What it passed to the parameters of activations that tools share."""
+    defined: list[Func | Obj] = []
+    arms: dict[ir.Node, int] = {}
+    """For each choice, a bit for every arm that was taken."""
+    locals: dict[str, Values] = {}
+    returned: list[Atom] = []
+    guard: object = None
+    """Changes on entering code that may not run."""
+    iteration: tuple[int, ...] = ()
+    started_at: int = 0
+    hurries_after: int = 0
+    """The step count past which this run stops taking loops pass by pass."""
+    late_writes: int = 0
+    """Writes to its own objects that it had already read."""
+    left_loop: list[dict[str, Values]] = []
+    assigned: list[tuple[str, Values]] | None = None
+
+    def __post_init__(self) -> None:
+        self.guard = self
+        if self.function:
+            self.closure, self.label = self.function.closure, self.function.code.name
+            self.subject = self.closure.subject
 
     def reset(self) -> None:
         """Forget the last run. What it stored in cells stays."""
-        self.calls: dict[Frame, int] = {}
-        self.handed_over: set[Hashable] = set()
-        self.facts: list[Fact] = []
-        self.relayed: list[tuple[Input, set[Input]]] = []
-        """What it passed to the parameters of activations that tools share."""
-        self.defined: list[Func | Obj] = []
-        self.arms: dict[ir.Node, int] = {}
-        """For each choice, a bit for every arm that was taken."""
-        self.locals: dict[str, Values] = {}
-        self.returned: list[Atom] = []
-        self.guard: object = self
-        """Changes on entering code that may not run."""
-        self.iteration: tuple[int, ...] = ()
-        self.hurries_after = 0
-        """The step count past which this run stops taking loops pass by pass."""
-        self.late_writes = 0
-        """Writes to its own objects that it had already read."""
-        self.left_loop: list[dict[str, Values]] = []
-        self.assigned: list[tuple[str, Values]] | None = None
+        for callee in self.calls:
+            callee.callers.discard(self)
+        self.calls, self.arms, self.locals = {}, {}, {}
+        self.facts, self.relayed, self.defined, self.returned, self.left_loop = [], [], [], [], []
+        self.handed_over, self.guard, self.iteration, self.assigned = frozenset(), self, (), None
 
     def own_scope(self) -> Obj:
         if self.scope is None:

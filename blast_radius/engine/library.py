@@ -15,6 +15,7 @@ from blast_radius.engine.values import (
     Atom,
     Bound,
     Values,
+    all_scalars,
     join,
     make_api,
     present,
@@ -167,17 +168,16 @@ def call(frame: Frame, api: Api, arguments: Arguments, site: Site, decorator: bo
     rows = route.on_call
     if route.package is None:
         note_use(frame, api, site)
-        found = calls.call_unknown(frame, (), arguments, site, decorator)
+        result = calls.call_unknown(frame, (), arguments, site, decorator)
         # Given one of the project's classes, it may well give back an instance.
-        return (
-            join(found, LOST)
-            if any(type(a) is Obj and a.kind == "class" for a in arguments.at(0)) and not decorator
-            else found
-        )
+        is_given_class = any(type(atom) is Obj and atom.kind == "class" for atom in arguments.at(0))
+        return join(result, LOST) if is_given_class and not decorator else result
     if route.last == "*" and api.recall("computed"):
         return _call_computed(frame, api, arguments, site)
     if not rows.listed:
         return _call_unlisted(frame, api, arguments, site, decorator)
+    if rows.only_compute and not api.memory and (found := compute(frame, route, None, arguments, site)) is not None:
+        return found
     invocation = selecting.Invocation(frame, api, arguments, site, api.recall("receiver") or None)
     touched = effects.apply(invocation, rows.effects)
     if rows.types and not touched and not rows.entries:  # What is built from data holds that data.
@@ -202,6 +202,18 @@ def call(frame: Frame, api: Api, arguments: Arguments, site: Site, decorator: bo
         return (Api(route.result(Stage.OBJECT), api.memory, api.depth),)
     # What comes back from a request or a file is new data, not a part of the arguments.
     return (invocation.content or UNKNOWN) if touched else data
+
+
+def compute(frame: Frame, route: Route, receivers: Values | None, arguments: Arguments, site: Site) -> Values | None:
+    """Apply flows that only compute. The same plain values come up again and again, so the result is kept."""
+    key = (route, receivers, arguments)
+    if (found := frame.machine.computed.get(key)) is None:
+        found = apply_flows(selecting.Invocation(frame, Api(route), arguments, site, receivers), route.on_call)
+        if found is not None and all_scalars(found) and all_scalars(receivers or ()):
+            kinds = frame.machine.catalog.language.kinds
+            if all_scalars([a for a in arguments.everything() if type(a) is not Api or a.route.name not in kinds]):
+                frame.machine.computed[key] = found
+    return found
 
 
 def _register(invocation: "selecting.Invocation", rows: Rows, built: Values) -> None:
@@ -246,6 +258,8 @@ def _inherited(api: Api, arguments: Arguments) -> dict[str, Values]:
 
 
 def _typed(invocation: "selecting.Invocation", rows: Rows) -> Values:
+    if not rows.types:
+        return ()
     found: list[Atom] = []
     api = invocation.api
     for row, node in rows.types:

@@ -12,8 +12,22 @@ from blast_radius.engine.economy import Economy, Precision
 from blast_radius.engine.flow import derive
 from blast_radius.engine.heap import SHARED, START_UP, SWEEP, Cell, Frame, Func, Obj, Site
 from blast_radius.engine.relays import Relay, code_in
-from blast_radius.engine.values import NONE, PLAIN, UNKNOWN, Arguments, Atom, Text, Unknown, Values, join, unique
+from blast_radius.engine.values import (
+    NONE,
+    PLAIN,
+    UNKNOWN,
+    UNKNOWN_ARGUMENTS,
+    Arguments,
+    Atom,
+    Text,
+    Unknown,
+    Values,
+    join,
+    unique,
+)
 from blast_radius.model.inventory import BlindSpot, BlindSpotKind
+
+Load = Callable[[str], ir.Function | None]
 
 _EAGER_RUNS = 2
 _DEEPEST_STACK = 80
@@ -22,7 +36,8 @@ _DEEPEST_WRAPPING = 12
 
 
 class Machine:
-    def __init__(self, sources: ir.Sources, catalog: Catalog, source_bytes: int) -> None:
+    def __init__(self, sources: ir.Modules, load: Load, catalog: Catalog, source_bytes: int) -> None:
+        self._load = load
         self.sources = sources
         self.catalog = catalog
         self.data_methods = catalog.route(catalog.language.data_methods_route)
@@ -34,8 +49,8 @@ class Machine:
         """The arms that some activation takes; see `Frame.arms`."""
         self.arm_indexes: dict[ir.Branch, choices.ArmIndex] = {}
         self.builtins: dict[str, Values] = {}
-        self.folded: dict[Hashable, Values] = {}
-        """The results of methods of plain data."""
+        self.computed: dict[Hashable, Values] = {}
+        """The results of library calls on plain values."""
         self.loaded = Cell()
         self.registering_loops: set[ir.Loop] = set()
         self.entered: set[Func | None] = set()
@@ -45,7 +60,7 @@ class Machine:
         self.allocated: dict[Hashable, list[Obj]] = {}
         self._activations: dict[Hashable, Frame] = {}
         self._on_stack: dict[Func | ir.Function, int] = defaultdict(int)
-        self._depth = self.reruns = 0
+        self._depth = 0
         self._steps_in_callees = 0
         self.postponed: dict[Frame, None] = {}
         """Activations that need another run, which can wait until it will take in many changes at once."""
@@ -93,20 +108,20 @@ class Machine:
         return self.steps - self._steps_in_callees
 
     def run(self, frame: Frame) -> None:
-        for child in frame.calls:
-            child.callers.discard(frame)
-        frame.reset()
-        self.postponed.pop(frame, None)
+        if frame.runs:
+            frame.reset()
+            self.postponed.pop(frame, None)
         frame.runs += 1
         frame.stale, frame.running = False, True
         self._depth += 1
-        self.reruns += frame.runs > 1
+        self.economy.reruns += frame.runs > 1
         start, in_siblings, self._steps_in_callees = self.steps, self._steps_in_callees, 0
         frame.started_at = start
         row, self.economy.row = self.economy.row, frame.row
         frame.hurries_after = start + self.economy.steps_per_run(start)
         try:
             result = frame.body(frame)
+            self.call_adopted(frame)
         except RecursionError:
             result = UNKNOWN
             self.give_up(frame.path, "limit", "is nested too deeply to analyse")
@@ -119,8 +134,13 @@ class Machine:
         frame.result.add(result)
         self.economy.charge(frame, self.own_steps() - start)
         frame.cost += self.steps - start
-        self.reruns -= frame.runs > 1
+        self.economy.reruns -= frame.runs > 1
         self._steps_in_callees = in_siblings + self.steps - start
+
+    def call_adopted(self, frame: Frame) -> None:
+        for function in frame.adopted:
+            if function in frame.defined:
+                self.invoke(frame, function, UNKNOWN_ARGUMENTS, function.code)
 
     def demand(self, caller: Frame, callee: Frame, line: int) -> Values:
         caller.calls.setdefault(callee, line)
@@ -153,7 +173,7 @@ class Machine:
         key = (function, arguments, self.economy.row is None)
         callee = self._activations.get(key)
         if callee is None:
-            precision, subject = self.economy.admit(function, arguments, caller.context, self.steps, bool(self.reruns))
+            precision, subject = self.economy.admit(function, arguments, caller.context, self.steps)
             if precision is Precision.BLURRED or self.sources.is_vendored(function.closure.path):
                 return self._invoke_blurred(caller, function, arguments, site)
             if precision is Precision.SHARED:
@@ -240,7 +260,7 @@ class Machine:
         return frame.own_scope()
 
     def _run_module(self, frame: Frame) -> Values:
-        if code := self.sources.load(frame.path):
+        if code := self._load(frame.path):
             statements.run_block(frame, code.body)
         return NONE
 

@@ -7,7 +7,7 @@ from blast_radius import ir
 from blast_radius.engine import calls, choices, classes, members, modules
 from blast_radius.engine.entries import Entries
 from blast_radius.engine.facts import Registration
-from blast_radius.engine.heap import START_UP, SWEEP, Frame, Func, Obj, reachable
+from blast_radius.engine.heap import SHARED, START_UP, SWEEP, Frame, Func, Obj, reachable
 from blast_radius.engine.machine import Machine
 from blast_radius.engine.values import NO_ARGUMENTS, TRUE, UNKNOWN_ARGUMENTS, Api, Values
 from blast_radius.model.tree import EntryPoint
@@ -45,16 +45,6 @@ class Program:
         for entry_point in entry_points:
             self._entry_points.append(self.machine.start(self._launcher(entry_point)))
         self._sweep()
-
-    def link_deferred_calls(self) -> None:
-        """A closure that a tool makes, and leaves in a queue for something else to call, runs on its behalf."""
-        of_tools = set(reachable([entry.root for entry in self.entries.found if entry.root]))
-        for frame in self.live:
-            maker = frame.closure
-            if maker and maker.context > START_UP and maker in of_tools and frame not in of_tools:
-                assert frame.function
-                maker.calls[frame] = frame.function.code.line
-                frame.callers.add(maker)
 
     def read_dead_code(self) -> None:
         """Evaluate the arms that constants ruled out. This blurs who calls what, so it comes last."""
@@ -100,15 +90,15 @@ class Program:
         while True:
             self.machine.settle()
             self.live = reachable(self.roots)
-            facts = [frame.facts for frame in self.live if frame.facts]
-            found = list(dict.fromkeys([fact for each in facts for fact in each if type(fact) is Registration]))
-            if not self.entries.update(found):
+            if not self.entries.update(_registrations(self.live)):
                 return
 
     def _sweep(self) -> None:
         rounds = 0
         while True:
             self._settle()
+            if self._adopt_closures():
+                continue
             machine = self.machine
             machine.entered = {frame.function for frame in self.live}
             defined = [each for frame in self.live for each in frame.defined]
@@ -118,10 +108,25 @@ class Program:
             if not pending:
                 machine.catch_up()
             rounds += 1
+            machine.economy.is_sweeping = True
             outermost = _unmentioned(pending) if rounds <= _MOST_ORDERED_ROUNDS else []
             for each in outermost or pending:
                 if self._is_pending(each):
                     self._swept[each] = machine.start(self._caller_of(each))
+
+    def _adopt_closures(self) -> bool:
+        """A closure that a tool makes, and leaves in a queue for something else to call, runs on its behalf."""
+        makers = {f: None for f in self.live if f.defined and (f.context > START_UP or f.context == SHARED)}
+        called = {(f.function, by.context) for f in self.live if f.closure in makers for by in f.callers}
+        adopted = False
+        for frame in makers:
+            for function in frame.defined if not _class_body(frame) else ():
+                is_called = (function, frame.context) in called or (function, SHARED) in called
+                if isinstance(function, Func) and not is_called and function not in frame.adopted:
+                    frame.adopted += (function,)
+                    self.machine.call_adopted(frame)
+                    adopted = True
+        return adopted
 
     def _is_pending(self, defined: Func | Obj) -> bool:
         if defined in self._swept:
@@ -144,6 +149,17 @@ class Program:
             frame = Frame(self.machine, defined.closure.path, SWEEP, lambda f: _call_blindly(f, defined))
         frame.label = ""
         return frame
+
+
+def _registrations(live: list[Frame]) -> list[Registration]:
+    """Where start-up reaches a registration, what a blind call makes of it adds only wrong names."""
+    found = [(f, frame.context) for frame in live if frame.facts for f in frame.facts if type(f) is Registration]
+    reached = {(fact.path, fact.line) for fact, context in found if context == START_UP}
+    return list(dict.fromkeys([f for f, context in found if context != SWEEP or (f.path, f.line) not in reached]))
+
+
+def _class_body(frame: Frame) -> bool:
+    return frame.scope is not None and frame.scope.kind == "class"
 
 
 def _class_of(function: Func) -> Obj | None:

@@ -2,6 +2,7 @@
 
 from blast_radius import ir
 from blast_radius.engine import choices, containers, expressions, members
+from blast_radius.engine.facts import Registration
 from blast_radius.engine.heap import START_UP, Frame, Obj
 from blast_radius.engine.values import MOST_ALTERNATIVES, UNKNOWN, Text, Values, join, narrow_down, unique, widen
 
@@ -105,10 +106,10 @@ def _exit(frame: Frame, node: ir.Exit) -> bool:
 def _merge(states: list[Locals]) -> Locals:
     merged = states[0]
     for state in states[1:]:
-        for name, values in state.items():
-            old = merged.get(name, ())
-            if old is not values:
-                merged[name] = join(old, values)
+        if state != merged:
+            for name, values in state.items():
+                if (old := merged.get(name)) is not values:
+                    merged[name] = join(old, values) if old else values
     return merged
 
 
@@ -176,16 +177,17 @@ def _loop(frame: Frame, node: ir.Loop) -> None:
     limit = frame.machine.own_steps() + _room(frame, elements)
     skipped: list[Locals] = []
     machine = frame.machine
-    row, registrations = machine.economy.row, machine.registrations
+    row, registrations, registered = machine.economy.row, machine.registrations, 0
     for index, (values, certain) in enumerate(elements):
         frame.iteration = (*iteration, index) if len(elements) > 1 else iteration
         if registrations < machine.registrations:
-            if node not in machine.registering_loops:  # The first pass was run with too little care.
+            limit = max(limit, machine.own_steps() + _STEPS_PER_REGISTRATION)
+            if node not in machine.registering_loops and _makes_its_own_handlers(frame, registered):
                 machine.registering_loops.add(node)
-                machine.enqueue(frame)
-            registrations, limit = machine.registrations, max(limit, machine.own_steps() + _STEPS_PER_REGISTRATION)
+                machine.enqueue(frame)  # The first pass was run with too little care.
+        registrations, registered = machine.registrations, len(frame.facts)
         if node in machine.registering_loops and frame.context == START_UP:
-            machine.economy.row = (row, node, values)
+            machine.economy.row = (node, values)
         is_last = machine.own_steps() > limit and index + 1 < len(elements)
         if is_last:  # Out of room: one pass stands for all that remain.
             values, certain = unique(atom for rest, _ in elements[index:] for atom in rest), False
@@ -201,6 +203,11 @@ def _loop(frame: Frame, node: ir.Loop) -> None:
     machine.economy.row = row
     frame.locals = _merge([frame.locals, *skipped])
     frame.guard, frame.iteration, frame.left_loop = outer
+
+
+def _makes_its_own_handlers(frame: Frame, since: int) -> bool:
+    """Whether a pass registered here. Where a callee does, that callee is given room of its own."""
+    return any(type(fact) is Registration for fact in frame.facts[since:])
 
 
 def _room(frame: Frame, elements: list[tuple[Values, bool]]) -> int:

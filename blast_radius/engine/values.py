@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable, Iterable
 from enum import Enum
-from functools import lru_cache
 from typing import TYPE_CHECKING, TypeAlias, Union
 
 from msgspec import Struct
@@ -155,7 +154,6 @@ def unknown(origins: Iterable[Origin], plain: bool = False, lost: bool = False) 
     return Unknown(found, plain, False, lost)
 
 
-@lru_cache(maxsize=4096)
 def is_secret(variable: Env) -> bool:
     """Only secrets are followed into what is derived from them: each origin multiplies the work."""
     return variable.name == "*" or is_secret_name(variable.name)
@@ -194,7 +192,7 @@ def is_stand_in(atom: Atom) -> bool:
 
 def all_scalars(atoms: Iterable[Atom]) -> bool:
     """Whether nothing among these is on the heap or can act, so that what is computed from them never changes."""
-    return all([type(atom) in _SCALARS for atom in atoms])  # noqa: C419
+    return _SCALARS.issuperset(map(type, atoms))
 
 
 def is_bulk(values: Values) -> bool:
@@ -254,7 +252,10 @@ def make_api(route: Route, memory: dict[str, Values]) -> Api:
 
 
 def unique(atoms: Iterable[Atom]) -> Values:
-    values = tuple(dict.fromkeys(atoms))
+    values = tuple(atoms)
+    if len(values) < 2:
+        return values
+    values = tuple(dict.fromkeys(values))
     return values if len(values) <= 2 * MOST_ALIKE_OBJECTS else narrow_down(values, MOST_ALTERNATIVES)[0]
 
 

@@ -17,7 +17,8 @@ import msgspec
 from blast_radius import ir
 from blast_radius.model.inventory import BlindSpot
 
-Lower = Callable[[bytes], ir.Function]
+Lower = Callable[[bytes, str], ir.Function]
+"""Takes a file's content and its name."""
 
 SECONDS_PER_FILE = 120
 _MOST_WORKERS = 8
@@ -32,8 +33,10 @@ class ParseError(Exception):
         self.line = line
 
 
-def lower_files(lower: Lower, root: Path, paths: Sequence[str]) -> Iterator[tuple[str, ir.Function | BlindSpot]]:
-    """Give each file's IR, or the reason that there is none."""
+def lower_files(
+    lower: Lower, root: Path, paths: Sequence[str], meanwhile: Callable[[], object] | None = None
+) -> Iterator[tuple[str, ir.Function | BlindSpot]]:
+    """Give each file's IR, or the reason that there is none. `meanwhile` runs once the workers are busy."""
     remaining = list(paths)
     workers = min(os.cpu_count() or 1, _MOST_WORKERS)
     # A forked worker has the parser loaded already, and imports nothing from the working folder.
@@ -45,6 +48,8 @@ def lower_files(lower: Lower, root: Path, paths: Sequence[str]) -> Iterator[tupl
         try:
             with suppress(BrokenProcessPool):
                 outcomes = pool.map(partial(_lower_file, lower, root), remaining)
+                if meanwhile:
+                    meanwhile()
                 for path, outcome in zip(remaining, outcomes, strict=True):
                     finished.add(path)
                     yield path, _decoder.decode(outcome) if isinstance(outcome, bytes) else outcome
@@ -66,7 +71,7 @@ def _prepare_worker() -> None:
 def _lower_file(lower: Lower, root: Path, path: str) -> bytes | BlindSpot:
     _die_after(SECONDS_PER_FILE)
     try:
-        return msgspec.msgpack.encode(lower((root / path).read_bytes()))
+        return msgspec.msgpack.encode(lower((root / path).read_bytes(), path))
     except ParseError as error:
         return BlindSpot("parse-error", path, str(error), path, max(error.line, 1))
     except OSError as error:

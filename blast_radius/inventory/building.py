@@ -3,18 +3,24 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
+from blast_radius import ir
+from blast_radius.catalog.loading import Catalog
 from blast_radius.engine.entries import Entry
 from blast_radius.engine.facts import Registration, Touch, UnknownCall
 from blast_radius.engine.heap import reachable
+from blast_radius.engine.machine import Load, Machine
 from blast_radius.engine.program import Program
 from blast_radius.inventory.attribution import CallGraph, Place, as_targets, place_of
 from blast_radius.model.inventory import BlindSpot, Effect, Finding, Inventory, Phase, Tool
-from blast_radius.model.tree import SourceTree
+from blast_radius.model.tree import CodeFile, SourceTree
 
 
-def build_inventory(program: Program, tree: SourceTree, paths: list[str]) -> Inventory:
-    program.run(paths, tree.entry_points)
-    program.link_deferred_calls()
+def build_inventory(
+    tree: SourceTree, files: list[CodeFile], modules: ir.Modules, load: Load, catalog: Catalog
+) -> Inventory:
+    """What these files, which are all in the catalog's language, can touch."""
+    program = Program(Machine(modules, load, catalog, sum(file.size for file in files)))
+    program.run([file.path for file in files], [e for e in tree.entry_points if e.language == catalog.name])
     graph = CallGraph(program.live)
     installers = {file.path for file in tree.files if file.install_time}
     install = graph.effects([frame for frame in program.start_up if frame.path in installers])

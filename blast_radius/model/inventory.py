@@ -141,6 +141,7 @@ class Dependency(Struct, frozen=True):
     """Whether a rule file describes it."""
     capabilities: tuple[Capability, ...] = ()
     """What its rules say that it can do, whether or not the target uses it so."""
+    language: str = "python"
 
 
 class Inventory(Struct, frozen=True):

@@ -1,6 +1,7 @@
 """Which paths hold credentials and which variable names look secret. Both go by the name alone."""
 
 import re
+from functools import lru_cache
 
 _CREDENTIAL_PATH = re.compile(
     r"""(?:^|/)(?:
@@ -61,11 +62,13 @@ _NOT_A_SECRET_KEY = frozenset({"public", "publishable", "project", "space", "cac
 _HOLDS_A_PASSWORD = re.compile(r"(?:database|postgres(?:ql)?|mysql|mongo(?:db)?|redis)_ur[il]$|connection_string$")
 
 
+@lru_cache(maxsize=4096)
 def is_credential_path(text: str) -> bool:
     path = text.replace("\\", "/").lower()
     return bool(_CREDENTIAL_PATH.search(path)) and not _PUBLIC_PATH.search(path)
 
 
+@lru_cache(maxsize=4096)
 def is_secret_name(name: str) -> bool:
     words = [word.lower() for word in _WORDS.findall(name)]
     if _HOLDS_A_PASSWORD.search("_".join(words)):

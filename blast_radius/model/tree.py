@@ -8,6 +8,8 @@ from msgspec import Struct
 from blast_radius.model.inventory import BlindSpot, Dependency
 
 Scope = Literal["shipped", "peripheral", "environment"]
+FRONT_ENDS = {"python": "python"}
+"""The languages that are analysed, each with the front end and rules that it uses."""
 
 
 class CodeFile(Struct, frozen=True):
@@ -32,6 +34,7 @@ class EntryPoint(Struct, frozen=True):
     function: str
     """Dotted, or empty if only the module is named."""
     source_file: str
+    language: str = "python"
 
 
 class SourceTree(Struct, frozen=True):

@@ -1,1 +1,7 @@
-"""Lowers Python to the IR and resolves its imports."""
+"""The Python front end, on libcst."""
+
+from blast_radius.frontends import FrontEnd
+from blast_radius.frontends.python.modules import ModuleIndex
+from blast_radius.frontends.python.parsing import lower_python
+
+FRONT_END = FrontEnd(lower_python, ModuleIndex)

@@ -4,27 +4,27 @@ import posixpath
 import re
 import sys
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 
 from blast_radius.frontends.python.scopes import BUILTINS
 from blast_radius.ir import Resolution
-from blast_radius.model.tree import CodeFile
+from blast_radius.model.tree import CodeFile, SourceTree
 
 _IMPORTABLE = (".py", ".pyw", ".pyc", ".so", ".pyd")
 _VENDORED = re.compile(r"(?:.*/)?_?vendor(?:ed)?/(.+?)(?:/__init__)?\.py")
 
 
 class ModuleIndex:
-    def __init__(self, files: Iterable[CodeFile], is_library: Callable[[str], bool], root_name: str) -> None:
+    def __init__(self, tree: SourceTree, is_library: Callable[[str], bool]) -> None:
         self._is_library = is_library
-        self._root_name = root_name
+        self._root_name = tree.root.name
         # Folder -> name -> the module's file, or `folder/` for a package with no `__init__`.
         self._children: dict[str, dict[str, str]] = defaultdict(dict)
         self._folders_with: dict[str, list[str]] = defaultdict(list)
         self._packages: dict[str, str] = {}
         self._vendored: dict[str, str] = {}
         self._resolved: dict[tuple[str, str], Resolution] = {}
-        importable = [file for file in files if file.path.lower().endswith(_IMPORTABLE)]
+        importable = [file for file in tree.files if file.path.lower().endswith(_IMPORTABLE)]
         for file in sorted(importable, key=lambda file: file.language != "python"):
             self._add(file)
             if (match := _VENDORED.fullmatch(file.path)) and is_library(match[1].partition("/")[0]):

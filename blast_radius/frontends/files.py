@@ -1,35 +1,38 @@
-"""A target's Python modules: shipped ones are lowered at once, others when something imports them."""
+"""A target's files in one language: shipped ones are lowered at once, others when something imports them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from blast_radius import ir
-from blast_radius.frontends.python.modules import ModuleIndex
-from blast_radius.frontends.python.parsing import lower_python
-from blast_radius.frontends.workers import lower_files
+from blast_radius.frontends.workers import Lower, lower_files
 from blast_radius.model.inventory import BlindSpot
-from blast_radius.model.tree import SourceTree
+from blast_radius.model.tree import CodeFile, SourceTree
 
 
-class PythonSources(ModuleIndex):
-    def __init__(self, tree: SourceTree, is_library: Callable[[str], bool]) -> None:
-        super().__init__(tree.files, is_library, tree.root.resolve().name)
+class LoweredFiles:
+    def __init__(self, tree: SourceTree, lower: Lower) -> None:
         self._root = tree.root
+        self._lower = lower
         self._files = {file.path: file for file in tree.files}
         self.outcomes: dict[str, ir.Function | BlindSpot] = {}
         """Every file that is in scope so far."""
 
-    def read(self, paths: list[str], progress: Callable[[str], None] | None = None) -> None:
-        files = [self._files[path] for path in paths]
+    def read(
+        self,
+        files: Sequence[CodeFile],
+        progress: Callable[[str], None] | None = None,
+        meanwhile: Callable[[], object] | None = None,
+    ) -> None:
         self.outcomes.update({file.path: file.obstacle for file in files if file.obstacle})
         # Largest first, so that no worker is left alone with a large file at the end.
         readable = [file.path for file in sorted(files, key=lambda file: -file.size) if not file.obstacle]
-        for count, (path, outcome) in enumerate(lower_files(lower_python, self._root, readable), 1):
+        for count, (path, outcome) in enumerate(lower_files(self._lower, self._root, readable, meanwhile), 1):
             self.outcomes[path] = outcome
             if progress:
                 progress(f"reading file {count} of {len(readable)}")
 
     def load(self, path: str) -> ir.Function | None:
+        """None if there is no code to run there, or it could not be read."""
         if path in self._files and path not in self.outcomes:
-            self.read([path])
+            self.read([self._files[path]])
         outcome = self.outcomes.get(path)
         return outcome if isinstance(outcome, ir.Function) else None
