@@ -4,13 +4,14 @@ import gc
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from blast_radius.catalog.loading import Catalog, Catalogs
-from blast_radius.frontends import front_end
+from blast_radius.frontends import index_modules
 from blast_radius.frontends.files import LoweredFiles
 from blast_radius.inventory.merging import merge
 from blast_radius.model.inventory import ACTIONS, BlindSpot, Dependency, Inventory
@@ -29,9 +30,8 @@ def analyse(tree: SourceTree, rules: Sequence[Path], progress: Progress | None) 
     with _room_to_evaluate():
         for language in dict.fromkeys(FRONT_ENDS.values()):
             if files := [file for file in shipped if FRONT_ENDS.get(file.language) == language and not file.obstacle]:
-                lowered = LoweredFiles(tree, front_end(language).lower)
-                # The engine is slow to import, and the workers have no need of it.
-                lowered.read(files, progress, meanwhile=lambda: import_module("blast_radius.inventory.building"))
+                lowered = LoweredFiles(tree, language)
+                lowered.read(files, progress, meanwhile=partial(_prepare, catalogs, language))
                 if progress:
                     progress("following calls")
                 parts.append(_evaluate(tree, files, lowered, catalogs.of(language)))
@@ -50,10 +50,16 @@ def analyse(tree: SourceTree, rules: Sequence[Path], progress: Progress | None) 
     )
 
 
+def _prepare(catalogs: Catalogs, language: str) -> None:
+    """What takes time and need not wait for the workers."""
+    import_module("blast_radius.inventory.building")
+    catalogs.of(language)
+
+
 def _evaluate(tree: SourceTree, files: list[CodeFile], lowered: LoweredFiles, catalog: Catalog) -> Inventory:
     from blast_radius.inventory.building import build_inventory
 
-    modules = front_end(catalog.name).modules(tree, catalog.knows)
+    modules = index_modules(catalog.name, tree, catalog.knows)
     return build_inventory(tree, files, modules, lowered.load, catalog)
 
 

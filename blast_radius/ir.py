@@ -11,6 +11,20 @@ from typing import Literal, Protocol
 
 from msgspec import Struct
 
+_COLUMN_SHIFT = 32
+LONG_LINE = 400
+"""On a line of more bytes than this, as in minified code, a place also has a column."""
+
+
+def position(line: int, column: int = 0) -> int:
+    """What a node keeps as its `line`. The engine only passes it on. Columns count characters, from 1."""
+    return line | column << _COLUMN_SHIFT
+
+
+def line_and_column(position: int) -> tuple[int, int]:
+    """The column is 0 if none was given."""
+    return position & (1 << _COLUMN_SHIFT) - 1, position >> _COLUMN_SHIFT
+
 
 class Node(Struct, tag=True, array_like=True, eq=False, gc=False):
     pass

@@ -11,7 +11,7 @@ from command import gate_json, write
 from msgspec import Struct, structs
 
 from blast_radius import ir
-from blast_radius.frontends.python.parsing import lower_python
+from blast_radius.frontends.python.parsing import lower
 
 AWKWARD = {
     "comments": "a(  # b( [ '\n  c(),\n  # c()\n  c(),\n)\n(d  # (\n  .e  # e(\n  (1)\n  .e\n  (2))\n",
@@ -64,7 +64,7 @@ def assert_calls_agree(data):
         if isinstance(node, ast.Call):
             name = getattr(node.func, "id", None) or getattr(node.func, "attr", "")
             spans[name].append((node.end_lineno, node.func.end_lineno))
-    lines = lowered_calls(lower_python(data, "module.py"))
+    lines = lowered_calls(lower(data, "module.py"))
     lines.pop("__delitem__", None)  # `del x[k]` becomes such a call.
 
     assert spans

@@ -15,7 +15,7 @@ from blast_radius.catalog.schema import (
     expand_routes,
 )
 
-_STEP = re.compile(r"<\w+>|\(\)|[\w*]+")
+_STEP = re.compile(r"<\w+>|\(\)|[\w*@/$-]+")
 _STATEFUL = re.compile(r"\b(shared|call|import|supply|fields|instance|modules_in)\(|self\.")
 _LONGEST_ROUTE = 10
 

@@ -21,7 +21,8 @@ ROLES: dict[str, tuple[str, ...]] = {
     "dynamic-code": ("name",),
 }
 KINDS = {f"{capability}.{action}": (capability, action) for capability in ACTIONS for action in ACTIONS[capability]}
-_ROUTE = re.compile(r"(<\w+>|\w+)(\.[\w*]+|\(\))*")
+_ROUTE = re.compile(r"(<\w+>|[\w@/$-]+)(\.[\w*$-]+|\(\))*")
+_ID_PREFIXES = {"python": "py", "javascript": "js", "shell": "sh"}
 _ALTERNATIVES = re.compile(r"\{([^{}]*)\}")
 
 EntryRowKind = Literal["server", "tool", "resource", "prompt", "route", "dispatch", "list", "describe", "mount"]
@@ -154,7 +155,7 @@ class RuleFile(Row):
         if not self.inert_packages and not (self.package and self.modules and self.default):
             raise ValueError("a rule file needs `package`, `modules` and `default`")
         if isinstance(self.default, Default):
-            self.default.id = f"py.{self.modules[0]}.default"
+            self.default.id = f"{_ID_PREFIXES[self.language]}.{self.modules[0]}.default"
         seen: set[str] = set()
         for effect in self.effects:
             if effect.id in seen:

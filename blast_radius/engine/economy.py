@@ -212,5 +212,4 @@ class Economy:
 
 def _leaves_work(frame: Frame) -> bool:
     """Whether it makes a closure for something else to call, whose effects are not yet known."""
-    closures = [each for each in frame.defined if type(each) is Func and each.code.makes_calls]
-    return bool(closures) and not {callee.function for callee in frame.calls}.issuperset(closures)
+    return any(type(f) is Func and f.code.makes_calls and f not in frame.machine.entered for f in frame.defined)

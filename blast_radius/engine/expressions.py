@@ -28,6 +28,17 @@ def evaluate(frame: Frame, node: ir.Expression) -> Values:
     return _EVALUATORS[type(node)](frame, node)
 
 
+def evaluate_for_effects(frame: Frame, node: ir.Expression) -> None:
+    """Nothing reads its value, so text and records need not be built."""
+    if type(node) is ir.Call:
+        evaluate_call(frame, node, wanted=False)
+    elif type(node) is ir.Opaque:
+        for child in node.children:
+            evaluate_for_effects(frame, child)
+    elif type(node) is not ir.Const and type(node) is not ir.Name:
+        evaluate(frame, node)
+
+
 def owner_of(frame: Frame, name: ir.Name) -> Frame:
     for _ in range(name.depth):
         assert frame.closure
@@ -236,6 +247,8 @@ def _block(frame: Frame, node: ir.Block) -> Values:
 
 
 def _opaque(frame: Frame, node: ir.Opaque) -> Values:
+    if not node.children:
+        return UNKNOWN
     return derive(frame, [atom for child in node.children for atom in evaluate(frame, child)])
 
 

@@ -1,6 +1,6 @@
 """What a value derives from, and what in it could act if a library got hold of it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from blast_radius.engine.heap import Frame, Func, Obj
 from blast_radius.engine.values import UNKNOWN, Api, Atom, Bound, Origin, Values, data_origins, unknown
@@ -17,9 +17,8 @@ def contents(frame: Frame, obj: Obj) -> list[Atom]:
     return atoms
 
 
-def survey(frame: Frame, atoms: Iterable[Atom]) -> set[Origin]:
+def survey(frame: Frame, atoms: Sequence[Atom]) -> set[Origin]:
     """The tool arguments, secret variables and secret files that these values derive from."""
-    atoms = tuple(atoms)
     found = data_origins(atoms)
     for atom in atoms:
         if type(atom) is Obj:
@@ -42,6 +41,6 @@ def active_in(frame: Frame, atoms: Iterable[Atom]) -> list[Atom]:
     return found
 
 
-def derive(frame: Frame, atoms: Iterable[Atom]) -> Values:
+def derive(frame: Frame, atoms: Sequence[Atom]) -> Values:
     origins = survey(frame, atoms)
     return (unknown(origins),) if origins else UNKNOWN

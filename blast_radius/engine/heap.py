@@ -41,7 +41,7 @@ SHARED = -2
 _MOST_IN_A_CELL = 32
 _DISTURBANCES_PER_LEVEL = 3
 _BEFORE_CLOSING = 2
-_MOST_OBJECTS_PER_SITE = 3
+_MOST_OBJECTS_PER_SITE = 2
 
 
 class Site(Protocol):
@@ -192,6 +192,8 @@ class Obj(Holder):
 
     def is_new_to(self, frame: "Frame") -> bool:
         """Whether each call of this activation makes it afresh, and keeps it nowhere for the next."""
+        if self.kind == "instance" and frame.label == "__init__" and frame.arguments:
+            return self in frame.arguments.at(0)
         return not self.is_kept and (self.made_by is frame or self.made_by in frame.calls)
 
     def cell(self, key: Atom) -> Cell:

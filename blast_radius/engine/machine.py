@@ -131,6 +131,7 @@ class Machine:
         self._depth -= 1
         self.economy.row = row
         frame.running = False
+        frame.locals.clear()
         frame.result.add(result)
         self.economy.charge(frame, self.own_steps() - start)
         frame.cost += self.steps - start

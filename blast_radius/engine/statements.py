@@ -18,7 +18,9 @@ def run_block(frame: Frame, body: tuple[ir.Statement, ...]) -> bool:
     frame.machine.steps += len(body)
     for statement in body:
         if type(statement) is ir.Set:
-            if _set(frame, statement) and isinstance(statement.target, ir.Name):
+            if statement.target is None:
+                expressions.evaluate_for_effects(frame, statement.value)
+            elif _set(frame, statement.target, statement.value) and isinstance(statement.target, ir.Name):
                 return _for_each_module(frame, statement.target, body[body.index(statement) + 1 :])
         elif type(statement) is ir.Loop:
             _loop(frame, statement)
@@ -60,20 +62,13 @@ def _for_each_module(frame: Frame, name: ir.Name, rest: tuple[ir.Statement, ...]
     return bool(outcomes)
 
 
-def _set(frame: Frame, node: ir.Set) -> bool:
+def _set(frame: Frame, target: ir.Name | ir.Get, value: ir.Expression) -> bool:
     """Returns whether it gave a local variable one of several modules."""
-    target = node.target
-    if target is None:
-        if type(node.value) is ir.Call:
-            expressions.evaluate_call(frame, node.value, wanted=False)
-        else:
-            expressions.evaluate(frame, node.value)
-        return False
-    values = expressions.evaluate(frame, node.value)
+    values = expressions.evaluate(frame, value)
     frame.machine.steps += len(values) >> 2
     if isinstance(target, ir.Name):
         assign_name(frame, target, values)
-        if len(values) < 2 or type(node.value) is not ir.Call or not target.tracked or len(frame.iteration) > 1:
+        if len(values) < 2 or type(value) is not ir.Call or not target.tracked or len(frame.iteration) > 1:
             return False
         return all(type(atom) is Obj and atom.kind == "module" for atom in values)
     owners = expressions.evaluate(frame, target.object)

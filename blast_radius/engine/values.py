@@ -162,6 +162,8 @@ def is_secret(variable: Env) -> bool:
 def data_origins(atoms: Iterable[Atom]) -> set[Origin]:
     found: set[Origin] = set()
     for atom in atoms:
+        if type(atom) is str:
+            continue
         if type(atom) is Unknown:
             found |= atom.origins
         elif type(atom) is Input or (type(atom) is Env and is_secret(atom)):

@@ -1,21 +1,21 @@
-"""Front ends lower a language's syntax to the IR, and resolve its imports."""
+"""Front ends lower a language's syntax to the IR, and resolve its imports.
+
+Each is a package with two modules: `parsing`, whose `lower` turns a file's content and name into IR, and `modules`,
+whose `ModuleIndex` resolves imports. Only worker processes need `parsing`, which is slow to import.
+"""
 
 from collections.abc import Callable
 from importlib import import_module
-from typing import NamedTuple
 
 from blast_radius import ir
-from blast_radius.frontends.workers import Lower
 from blast_radius.model.tree import SourceTree
 
 
-class FrontEnd(NamedTuple):
-    lower: Lower
-    modules: Callable[[SourceTree, Callable[[str], bool]], ir.Modules]
-    """Takes the target, and a test of whether rules describe a top-level module."""
+def parser_of(language: str) -> Callable[[bytes, str], ir.Function]:
+    lower: Callable[[bytes, str], ir.Function] = import_module(f"{__name__}.{language}.parsing").lower
+    return lower
 
 
-def front_end(language: str) -> FrontEnd:
-    """A parser is slow to import, so each waits until a target has a file for it."""
-    found: FrontEnd = import_module(f"{__name__}.{language}").FRONT_END
-    return found
+def index_modules(language: str, tree: SourceTree, is_library: Callable[[str], bool]) -> ir.Modules:
+    index: ir.Modules = import_module(f"{__name__}.{language}.modules").ModuleIndex(tree, is_library)
+    return index

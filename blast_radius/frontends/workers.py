@@ -15,10 +15,8 @@ from pathlib import Path
 import msgspec
 
 from blast_radius import ir
+from blast_radius.frontends import parser_of
 from blast_radius.model.inventory import BlindSpot
-
-Lower = Callable[[bytes, str], ir.Function]
-"""Takes a file's content and its name."""
 
 SECONDS_PER_FILE = 120
 _MOST_WORKERS = 8
@@ -34,12 +32,12 @@ class ParseError(Exception):
 
 
 def lower_files(
-    lower: Lower, root: Path, paths: Sequence[str], meanwhile: Callable[[], object] | None = None
+    language: str, root: Path, paths: Sequence[str], meanwhile: Callable[[], object] | None = None
 ) -> Iterator[tuple[str, ir.Function | BlindSpot]]:
     """Give each file's IR, or the reason that there is none. `meanwhile` runs once the workers are busy."""
     remaining = list(paths)
     workers = min(os.cpu_count() or 1, _MOST_WORKERS)
-    # A forked worker has the parser loaded already, and imports nothing from the working folder.
+    # A forked worker does not run the main module again, and keeps our import path.
     context = multiprocessing.get_context("spawn" if sys.platform == "win32" else "fork")
     while remaining:
         workers = min(workers, len(remaining))
@@ -47,7 +45,7 @@ def lower_files(
         pool = ProcessPoolExecutor(workers, context, _prepare_worker)
         try:
             with suppress(BrokenProcessPool):
-                outcomes = pool.map(partial(_lower_file, lower, root), remaining)
+                outcomes = pool.map(partial(_lower_file, language, root), remaining)
                 if meanwhile:
                     meanwhile()
                 for path, outcome in zip(remaining, outcomes, strict=True):
@@ -68,7 +66,8 @@ def _prepare_worker() -> None:
     gc.disable()
 
 
-def _lower_file(lower: Lower, root: Path, path: str) -> bytes | BlindSpot:
+def _lower_file(language: str, root: Path, path: str) -> bytes | BlindSpot:
+    lower = parser_of(language)
     _die_after(SECONDS_PER_FILE)
     try:
         return msgspec.msgpack.encode(lower((root / path).read_bytes(), path))

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 from blast_radius.model.inventory import BlindSpot, BlindSpotKind
-from blast_radius.model.tree import CodeFile, Scope
+from blast_radius.model.tree import FRONT_ENDS, CodeFile, Scope
 from blast_radius.targets.languages import (
     HEAD_BYTES,
     language_by_content,
@@ -59,7 +59,7 @@ def code_file(root: Path, entry: Entry, scope: Scope, listing: Listing) -> CodeF
         return blocked("unreadable", f"cannot be read: {error.strerror}") if may_hold_code(entry.name) else None
     if language in _WHY_NOT_READ:
         return blocked(*_WHY_NOT_READ[language], size)
-    if language != "python":
+    if language not in FRONT_ENDS:
         return blocked("unsupported-language", f"{language} code is not analysed", size)
     if size > MAX_FILE_BYTES:
         return blocked("limit", TOO_LARGE, size)

@@ -10,7 +10,7 @@ from blast_radius.frontends.python.statements import lower_module
 from blast_radius.frontends.workers import ParseError
 
 
-def lower_python(data: bytes, path: str) -> ir.Function:
+def lower(data: bytes, path: str) -> ir.Function:
     # Each node checks that it could be printed back as source. That is a third of the parse, and we never print.
     cst.CSTNode.__post_init__ = lambda self: None  # type: ignore[method-assign]
     try:
