@@ -1,6 +1,7 @@
 """Which files of a target are code, which of them ship, and what its packaging metadata says."""
 
 import io
+import json
 import os
 import py_compile
 import zipfile
@@ -66,6 +67,12 @@ def test_target_must_be_a_folder(tmp_path):
         ("serve", "#!/bin/sh\n", "shell", "unsupported-language"),
         ("serve", "#!/usr/bin/env node\n", "javascript", "unsupported-language"),
         ("serve", "#!/usr/bin/awk -f\n", "script", "unsupported-language"),
+        ("serve.sh", "#!/usr/bin/env fish\n", "fish", "unsupported-language"),
+        ("serve", "#!/bin/tcsh\n", "csh", "unsupported-language"),
+        ("App.vue", "", "vue", "unsupported-language"),
+        ("App.svelte", "", "svelte", "unsupported-language"),
+        ("page.astro", "", "astro", "unsupported-language"),
+        ("a.coffee", "", "coffeescript", "unsupported-language"),
         ("main.go", "", "go", "unsupported-language"),
         ("lib.rs", "#![deny(warnings)]\n", "rust", "unsupported-language"),
         ("a.cpython-311-x86_64-linux-gnu.so", "", "native", "native-binary"),
@@ -174,6 +181,17 @@ def test_closed_folder_is_a_blind_spot(tmp_path):
         ("app/conftest.py", "peripheral"),
         ("app/tests/test_server.py", "peripheral"),
         ("packages/other/examples/demo.py", "peripheral"),
+        ("vite.config.ts", "peripheral"),
+        ("webpack.prod.config.js", "peripheral"),
+        (".eslintrc.js", "peripheral"),
+        ("coverage/lcov-report/sorter.js", "peripheral"),
+        ("src/__mocks__/fs.js", "peripheral"),
+        ("src/Button.stories.tsx", "peripheral"),
+        ("src/index.test-d.ts", "peripheral"),
+        ("src/vite.config.ts", "shipped"),
+        ("src/coverage/report.ts", "shipped"),
+        ("server.config.js", "shipped"),
+        ("lib/index.js", "shipped"),
         ("scripts/deploy.py", "shipped"),
         ("app/shared/util.py", "shipped"),
         ("dist/server.py", "shipped"),
@@ -356,6 +374,9 @@ def test_inline_script_metadata(tmp_path):
     [
         ("pyproject.toml", "[project]\nname = demo\n", 2, "Invalid value"),
         ("pyproject.toml", '[project]\ndependencies = "httpx"\n', 1, "project.dependencies"),
+        ("package.json", '{\n"name": "a",\noops}', 3, "does not parse"),
+        ("package.json", "", 1, "does not parse"),
+        ("package.json", '{"dependencies": "zod"}', 1, "dependencies"),
         ("setup.cfg", "[options]\nnonsense\n", 2, "does not parse"),
         ("requirements.txt", "httpx\npip install mcp\n", 2, "pip install mcp"),
         ("requirements.txt", "httpx\n".encode("utf-16"), 1, "UTF-8"),
@@ -367,3 +388,66 @@ def test_broken_metadata_is_a_blind_spot(tmp_path, name, content, line, cause):
     (spot,) = tree(tmp_path, {name: content}).blind_spots
     assert (spot.name, spot.line, spot.is_unread_code) == (name, line, True)
     assert cause in spot.message
+
+
+def package(**fields: object) -> dict[str, str]:
+    return {"package.json": json.dumps(fields, indent=2)}
+
+
+def test_npm_dependencies(tmp_path):
+    files = package(
+        dependencies={"Lodash.Get": "^4", "old": "npm:@scope/real@1", "core": "*", "ui": "workspace:*", "both": "1"},
+        optionalDependencies={"both": "1"},
+        peerDependencies={"zod": "3"},
+        devDependencies={"vitest": "1"},
+    )
+    files["packages/core/package.json"] = '\ufeff{\r\n"name": "core", "dependencies": {"redis": "4"}, "bin": null}'
+    found = tree(tmp_path, files | {"requirements.txt": "redis\ncore"})
+    assert dependencies(found) == ["@scope/real", "Lodash.Get", "both?", "core", "redis", "redis", "zod?"]
+    languages = [(each.name, each.language) for each in found.dependencies if each.name in ("core", "redis")]
+    assert languages == [("core", "python"), ("redis", "javascript"), ("redis", "python")]
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"bin": "examples/run/index.js"},
+        {"bin": {"run": "./examples/run/index.js"}},
+        {"main": "examples/run"},
+        {"module": "examples/run/index"},
+        {"exports": {".": {"node": {"import": [None, "./examples/run/index.js"]}}}},
+        {"exports": {"./*": "./examples/r*.js"}},
+    ],
+)
+def test_file_named_by_package_json_ships(tmp_path, fields):
+    found = tree(tmp_path, package(**fields) | {"examples/run/index.js": "", "examples/other.js": ""})
+    assert scopes(found) == {"examples/other.js": "peripheral", "examples/run/index.js": "shipped"}
+
+
+@pytest.mark.parametrize(
+    ("scripts", "started"),
+    [
+        ({"postinstall": "node --no-warnings test/a || true"}, ["test/a.js"]),
+        ({"postinstall": "node -e \"try{require('./test/a')}catch{}\""}, ["test/a.js"]),
+        ({"install": "cd test && CI=1 node a.js"}, ["test/a.js"]),
+        ({"preinstall": "./test/b.sh"}, ["test/a.js", "test/b.sh"]),
+        ({"install": "npm run -s x", "x": "true", "postx": "sh test/b.sh"}, ["test/a.js", "test/b.sh"]),
+        ({"postinstall": "chmod +x test/a.js", "build": "node test/a.js"}, []),
+    ],
+)
+def test_files_that_lifecycle_scripts_start(tmp_path, scripts, started):
+    files = {"test/a.js": "", "test/b.sh": 'exec node "$(dirname "$0")/a.js"\n'}
+    found = tree(tmp_path, package(scripts=scripts) | files)
+    assert [file.path for file in found.files if file.install_time] == ["package.json", *started]
+    assert [file.path for file in found.files if file.scope == "shipped"] == ["package.json", *started]
+
+
+def test_package_json_without_lifecycle_scripts_is_not_code(tmp_path):
+    assert tree(tmp_path, package(scripts={"build": "tsc", "prepare": "husky"})).files == ()
+
+
+def test_binding_gyp_is_built_at_install(tmp_path):
+    found = tree(tmp_path, package() | {"binding.gyp": "{}", "data/binding.gyp": "{}"})
+    assert obstacles(found) == {"binding.gyp": "unsupported-language"}
+    assert "node-gyp" in found.files[0].obstacle.message
+    assert tree(tmp_path, package(gypfile=False)).files == ()

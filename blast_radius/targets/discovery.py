@@ -38,19 +38,20 @@ def discover(root: Path, *, include_peripheral: bool = False) -> SourceTree:
         return "shipped" if include_peripheral and scope == "peripheral" else scope
 
     scoped = [(entry, scope_of(entry)) for entry in listing.entries]
-    metadata = read_metadata(resolved, [entry for entry, scope in scoped if scope == "shipped"])
+    regular = frozenset(entry.path for entry in listing.entries if entry.kind == "file")
+    metadata = read_metadata(resolved, [entry for entry, scope in scoped if scope == "shipped"], regular)
+    exported = re.compile("|".join(sorted(metadata.script_patterns)))
     files: list[CodeFile] = []
     for entry, scope in scoped:
         if entry.kind in ("closed-folder", "link-limit"):
             if scope == "shipped":
                 metadata.blind_spots.append(_unlisted_folder(entry))
             continue
-        install_time = entry.path in metadata.build_scripts or (
-            entry.name in _BUILD_SCRIPTS and layout.is_project(entry.folder)
-        )
-        if entry.path in metadata.scripts or entry.path in metadata.build_scripts:
+        installs = entry.path in metadata.build_scripts or entry.path in metadata.installers
+        install_time = installs or (entry.name in _BUILD_SCRIPTS and layout.is_project(entry.folder))
+        if installs or entry.path in metadata.scripts or (scope == "peripheral" and exported.fullmatch(entry.path)):
             scope = "shipped"
-        if file := code_file(resolved, entry, scope, listing):
+        if file := code_file(resolved, entry, scope, listing, metadata.installers.get(entry.path)):
             files.append(replace(file, install_time=True) if install_time else file)
     if not include_peripheral:
         files = _set_aside_build_output(files, metadata.distributions)

@@ -15,9 +15,9 @@ from blast_radius.targets.languages import (
 )
 from blast_radius.targets.listing import Entry, Listing
 
-MAX_FILE_MEGABYTES = 5
-MAX_FILE_BYTES = MAX_FILE_MEGABYTES * 1_000_000
-TOO_LARGE = f"larger than the limit of {MAX_FILE_MEGABYTES} MB for one file"
+MAX_FILE_BYTES = 5_000_000
+# A bundle holds a program together with all its dependencies.
+_MAX_BYTES_BY_LANGUAGE = {"javascript": 30_000_000, "typescript": 30_000_000}
 
 WHY_NOT_OPENED = {
     "special": "a pipe, socket or device, not a regular file",
@@ -29,15 +29,21 @@ _WHY_NOT_READ: dict[str, tuple[BlindSpotKind, str]] = {
     "bytecode": ("bytecode", "bytecode that runs without source"),
     "archive": ("unreadable", "an archive of code, which is not unpacked"),
     "pth": ("unsupported-language", "a .pth file with import lines, which Python runs at every start"),
+    "gyp": ("unsupported-language", "npm runs node-gyp on it at install, which builds native code and runs commands"),
     "script": ("unsupported-language", "a script for an interpreter whose language is not analysed"),
 }
 _PTH_IMPORT = re.compile(rb"(?:\A(?:\xef\xbb\xbf)?|[\r\n])import[ \t]")
 _UNCHECKED_HASH_FLAGS = b"\x01\0\0\0"
 
 
-def code_file(root: Path, entry: Entry, scope: Scope, listing: Listing) -> CodeFile | None:
-    """Describe the entry, or give None if it holds no code."""
-    language = language_by_name(entry.name)
+def too_large(limit: int) -> str:
+    return f"larger than the limit of {limit // 1_000_000} MB for one file"
+
+
+def code_file(root: Path, entry: Entry, scope: Scope, listing: Listing, language: str | None) -> CodeFile | None:
+    """Describe the entry, or give None if it holds no code. `language` is what packaging metadata says of it."""
+    holds_code = language is not None or may_hold_code(entry.name)
+    language = language or language_by_name(entry.name)
 
     def blocked(kind: BlindSpotKind, message: str, size: int = 0) -> CodeFile:
         obstacle = BlindSpot(kind, entry.path, message, entry.path)
@@ -45,7 +51,7 @@ def code_file(root: Path, entry: Entry, scope: Scope, listing: Listing) -> CodeF
 
     path = os.path.join(root, entry.path)
     if entry.kind != "file":
-        if may_hold_code(entry.name) or os.path.isdir(path):
+        if holds_code or os.path.isdir(path):
             return blocked("unreadable", WHY_NOT_OPENED[entry.kind])
         return None
     try:
@@ -56,13 +62,13 @@ def code_file(root: Path, entry: Entry, scope: Scope, listing: Listing) -> CodeF
             return None
         size = os.stat(path).st_size
     except OSError as error:
-        return blocked("unreadable", f"cannot be read: {error.strerror}") if may_hold_code(entry.name) else None
+        return blocked("unreadable", f"cannot be read: {error.strerror}") if holds_code else None
     if language in _WHY_NOT_READ:
         return blocked(*_WHY_NOT_READ[language], size)
     if language not in FRONT_ENDS:
         return blocked("unsupported-language", f"{language} code is not analysed", size)
-    if size > MAX_FILE_BYTES:
-        return blocked("limit", TOO_LARGE, size)
+    if size > (limit := _MAX_BYTES_BY_LANGUAGE.get(language, MAX_FILE_BYTES)):
+        return blocked("limit", too_large(limit), size)
     return CodeFile(entry.path, language, scope, size)
 
 
@@ -75,7 +81,8 @@ def _language_on_inspection(path: str, entry: Entry, by_name: str | None) -> str
     if suffix == ".zip" and _zip_holds_code(path):
         return "archive"
     by_content = language_by_content(entry.name, head)
-    return by_content if by_content == "python" else by_name or by_content
+    # `run.sh` may be written for another interpreter, which its first line then names.
+    return by_content if by_content == "python" or (by_content and by_name == "shell") else by_name or by_content
 
 
 def _zip_holds_code(path: str) -> bool:

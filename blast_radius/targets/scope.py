@@ -22,14 +22,21 @@ _ENVIRONMENT_FOLDERS = re.compile(
 )
 _TEST_FOLDERS = re.compile(r"(?:(?:unit|integration|e2e|functional)[-_]?)?tests?|__tests__|testing|e2e|specs?")
 _PERIPHERAL_FOLDERS = re.compile(
-    r"(?:(?:unit|integration|e2e|functional)[-_]?)?tests?|__tests__|e2e|test[-_]?data|fixtures"
+    r"(?:(?:unit|integration|e2e|functional)[-_]?)?tests?|__tests__|e2e|test[-_]?data|fixtures|coverage|cypress"
     r"|docs?|documentation|examples?|samples?|demos?|tutorials?|notebooks|bench|benchmarks?"
-    r"|\.(?:github|gitlab|circleci|buildkite|ci|husky|githooks|devcontainer|vscode|idea|cursor|claude)"
+    r"|\.(?:github|gitlab|circleci|buildkite|ci|husky|githooks|devcontainer|vscode|idea|cursor|claude|storybook)"
 )
-_TEST_FILES = re.compile(r"(?:test_.*|.*_test|tests|conftest)\.py|.*\.(?:test|spec)\.[cm]?[jt]sx?|.*_test\.go")
+_TEST_SUPPORT_FOLDERS = ("__mocks__", "__fixtures__", "__snapshots__")
+_TEST_FILES = re.compile(
+    r"(?:test_.*|.*_test|tests|conftest)\.py|.*_test\.go"
+    r"|.*\.(?:test|spec|test-d|spec-d|e2e-spec|stories|bench|cy)\.[cm]?[jt]sx?"
+)
 _TOOLING_FILES = re.compile(
     r"(?:noxfile|toxfile|fabfile|dodo|locustfile)\.py|\.\w+rc\.[cm]?js"
-    r"|(?:eslint|prettier|jest|vitest|playwright|commitlint)\.config\.[cm]?[jt]s"
+    r"|(?:eslint|prettier|stylelint|commitlint|lint-staged|jest|vitest|playwright|cypress|karma|ava|stryker|knip"
+    r"|vite|webpack|rspack|rollup|rolldown|tsup|tsdown|esbuild|babel|tailwind|postcss|next|nuxt|svelte|astro"
+    r"|typedoc|release)(?:\.[\w-]+)?\.conf(?:ig)?(?:\.[\w-]+)?\.[cm]?[jt]s"
+    r"|(?:gulpfile(?:\.babel)?|gruntfile|(?:jest|vitest)\.(?:setup|workspace)|webpack\.(?:common|dev|prod))\.[cm]?[jt]s"
 )
 _IMPORTS_TEST_RUNNER = re.compile(rb"^(?:import|from)[ \t]+(?:pytest|unittest)\b", re.MULTILINE)
 
@@ -83,7 +90,7 @@ class Layout:
         if self._scopes[parent] == "environment" or self._is_environment(name, names):
             return "environment"
         name = name.lower()
-        if parent in self._projects and _PERIPHERAL_FOLDERS.fullmatch(name):
+        if name in _TEST_SUPPORT_FOLDERS or (parent in self._projects and _PERIPHERAL_FOLDERS.fullmatch(name)):
             return "peripheral"
         holds_tests = _TEST_FOLDERS.fullmatch(name) and folder in self._above_tests
         # Inside a package, `testing/test_connection.py` may well be a feature.

@@ -11,6 +11,7 @@ from blast_radius.targets.listing import Entry
 from blast_radius.targets.metadata.bundle import read_bundle_manifest
 from blast_radius.targets.metadata.ini import read_entry_points, read_setup_cfg
 from blast_radius.targets.metadata.inline import read_inline_metadata
+from blast_radius.targets.metadata.npm import read_package_json
 from blast_radius.targets.metadata.pyproject import read_pyproject
 from blast_radius.targets.metadata.record import Metadata
 from blast_radius.targets.metadata.requirements import RUNTIME_REQUIREMENTS, read_requirements
@@ -23,15 +24,16 @@ _READERS: tuple[tuple[re.Pattern[str], Callable[[Metadata, str], None]], ...] = 
     (re.compile(r"PKG-INFO|[^/]+\.dist-info/METADATA"), read_core_metadata),
     (re.compile(r"[^/]+\.dist-info/entry_points\.txt"), read_entry_points),
     (RUNTIME_REQUIREMENTS, read_requirements),
+    (re.compile(r"(?:.*/)?package\.json"), read_package_json),
     (re.compile(r"(?:.*/)?manifest\.json"), read_bundle_manifest),
     (re.compile(r".*\.pyw?|(?:.*/)?[^./]+", re.IGNORECASE), read_inline_metadata),
 )
 _LINE_NUMBER = re.compile(r"\bline:? +(\d+)")
 
 
-def read_metadata(root: Path, entries: Sequence[Entry]) -> Metadata:
+def read_metadata(root: Path, entries: Sequence[Entry], files: frozenset[str]) -> Metadata:
     """Read every packaging file among `entries`. One that does not parse becomes a blind spot."""
-    metadata = Metadata(root)
+    metadata = Metadata(root, files)
     for pattern, read in _READERS:
         for entry in entries:
             if not pattern.fullmatch(entry.path) or (read is read_inline_metadata and entry.kind != "file"):

@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from blast_radius.model.inventory import BlindSpot, BlindSpotKind, Dependency
 from blast_radius.model.tree import EntryPoint
-from blast_radius.targets.files import MAX_FILE_BYTES, TOO_LARGE
+from blast_radius.targets.files import MAX_FILE_BYTES, too_large
 
 # Only the name and the markers matter here, and installers accept more version syntax than PEP 508 does.
 _REQUIREMENT = re.compile(
@@ -30,13 +30,21 @@ def beside(source_file: str, relative: str) -> str:
 
 class Metadata(Struct):
     root: Path
+    files: frozenset[str]
+    """Every regular file of the target, in any scope."""
     dependencies: list[Dependency] = []
     entry_points: list[EntryPoint] = []
     scripts: set[str] = set()
     """Files that are installed or launched as programs."""
+    script_patterns: set[str] = set()
+    """Regular expressions for more of them."""
     build_scripts: set[str] = set()
+    installers: dict[str, str] = {}
+    """Packaging files that are themselves run at install time, each with its language."""
     distributions: set[str] = set()
     """Canonical names of the projects that the target itself builds."""
+    npm_packages: set[str] = set()
+    """The same for npm, whose names are exact."""
     blind_spots: list[BlindSpot] = []
 
     def read_bytes(self, path: str) -> bytes:
@@ -48,7 +56,7 @@ class Metadata(Struct):
             elif not file.is_file():
                 self.add_blind_spot("unreadable", path, "is missing, or is not a regular file")
             elif file.stat().st_size > MAX_FILE_BYTES:
-                self.add_blind_spot("limit", path, TOO_LARGE)
+                self.add_blind_spot("limit", path, too_large(MAX_FILE_BYTES))
             else:
                 return file.read_bytes()
         except (OSError, RuntimeError):  # A link loop raises RuntimeError before Python 3.13.
@@ -76,9 +84,10 @@ class Metadata(Struct):
             self.add_blind_spot("parse-error", source_file, f"not a valid entry point: {reference[:80]}")
 
     def distinct_dependencies(self) -> tuple[Dependency, ...]:
-        """One for each name. A required one wins over an optional one, then the first that was read."""
-        chosen: dict[str, Dependency] = {}
+        """One for each name in each registry. A required one wins over an optional one, then the first that was read."""
+        own = {"python": self.distributions, "javascript": self.npm_packages}
+        chosen: dict[tuple[str, str], Dependency] = {}
         for dependency in sorted(self.dependencies, key=lambda dependency: dependency.optional):
-            if dependency.name not in self.distributions:
-                chosen.setdefault(dependency.name, dependency)
-        return tuple(chosen[name] for name in sorted(chosen))
+            if dependency.name not in own[dependency.language]:
+                chosen.setdefault((dependency.name, dependency.language), dependency)
+        return tuple(chosen[key] for key in sorted(chosen))
