@@ -7,6 +7,7 @@ from pathlib import Path
 from blast_radius.divergence import find_divergences, judge_blind_spots
 from blast_radius.model.declaration import Declaration
 from blast_radius.model.inventory import BlindSpot, Inventory
+from blast_radius.model.places import place
 from blast_radius.model.report import GateMode, Report, Status
 
 
@@ -21,7 +22,7 @@ def decide(
     divergences = find_divergences(inventory, declarations, today or date.today())
     blocking, accepted = judge_blind_spots(inventory.blind_spots, declarations)
     errors = [divergence for divergence in divergences if divergence.severity == "error"]
-    reasons = [f"DIVERGENCE: {error.source_file}:{error.line} {error.message}" for error in errors]
+    reasons = [f"DIVERGENCE: {place(error)} {error.message}" for error in errors]
     return Report(
         root=root,
         gate_mode=gate_mode,
@@ -36,5 +37,5 @@ def decide(
 
 
 def _blind_spot_reason(spot: BlindSpot) -> str:
-    where = f"{spot.source_file}:{spot.line} " if spot.source_file else ""
+    where = f"{place(spot)} " if spot.source_file else ""
     return f"BLIND SPOT: {where}{spot.message}"

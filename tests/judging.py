@@ -37,7 +37,18 @@ def inventory(*parts: Effect | Tool | BlindSpot) -> Inventory:
     start_up = tuple(part for part in parts if isinstance(part, Effect))
     routes = [(e, ()) for e in start_up] + [(e, (t.name,)) for t in tools for e in t.effects]
     findings = tuple(
-        Finding(e.capability, e.action, e.targets, e.detail, "observed-static", e.source_file, e.line, names)
+        Finding(
+            e.capability,
+            e.action,
+            e.targets,
+            e.detail,
+            "observed-static",
+            e.source_file,
+            e.line,
+            names,
+            ("tool" if names else "start-up",),
+            column=e.column,
+        )
         for e, names in routes
     )
     spots = tuple(part for part in parts if isinstance(part, BlindSpot))

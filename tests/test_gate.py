@@ -5,7 +5,9 @@ from pathlib import Path
 import pytest
 from judging import effect, inventory, judge, rules, tool
 
+from blast_radius.declarations import render_manifest
 from blast_radius.gate import decide
+from blast_radius.inventory.merging import merge
 from blast_radius.model.checks import CHECKS
 from blast_radius.model.inventory import BlindSpot, Finding, Inventory, Target
 from blast_radius.model.report import Status
@@ -367,3 +369,33 @@ def test_many_findings_and_awkward_wildcards_take_little_time(tmp_path):
 def test_the_manual_lists_every_check():
     manual = (Path(__file__).parents[1] / "docs" / "manifest.md").read_text(encoding="utf-8")
     assert [rule for rule in CHECKS if f"`{rule}`" not in manual] == []
+
+
+def test_a_shell_command_with_a_hole_is_one_divergence_that_names_both(tmp_path):
+    code = inventory(tool("log", effect("subprocess.shell", "<model-chosen>", "git", by=["ref"])))
+    (both,) = judge(tmp_path, code, "").divergences
+    assert both.message.startswith("runs the shell command git and any other that the model puts in its text")
+    assert judge(tmp_path, code, f"[server]\n{both.fix}").gate_pass
+    (chosen,) = judge(tmp_path, code, '[server]\nshell = ["git"]').divergences
+    assert chosen.message == "runs a shell command that the model chooses, which is not declared"
+    apart = judge(tmp_path, code, "", policy='[server]\nshell = ["git"]')
+    assert {divergence.declaration for divergence in apart.divergences} >= {"blast-radius.toml"}
+    assert len(apart.divergences) == 2
+
+
+def test_a_package_is_accepted_only_in_its_own_language(tmp_path):
+    def calls(language, *names):
+        return inventory(*(BlindSpot("unknown-package", name, "", language=language) for name in names))
+
+    python, javascript = calls("python", "acme"), calls("javascript", "acme", "@acme/client")
+    both = merge([python, javascript])
+
+    def blocking(code, *names):
+        report = judge(tmp_path, code, f"[accept]\nunknown-package = {json.dumps(names)}")
+        return [spot.name for spot in report.blocking_spots]
+
+    assert blocking(python, "acme") == blocking(python, "python:acme") == []
+    assert blocking(javascript, "python:acme", "@acme/*") == ["acme"]
+    assert blocking(both, "acme", "@acme/client") == ["python:acme", "javascript:acme"]
+    assert blocking(both, "python:acme", "javascript:@acme/client") == ["javascript:acme"]
+    assert judge(tmp_path, both, render_manifest(both)).gate_pass

@@ -282,3 +282,10 @@ def test_explanation_folds_repeats_and_settings_unless_verbose(tmp_path):
     assert "also at: s.py:2" in text
     assert "env read: A, B, C, D\n" in text
     assert render_explanation(tmp_path, tools, verbose=True).count(" via ") == 7
+
+
+def test_dependencies_name_their_registry_only_where_there_are_two():
+    pypi = Dependency("acme", "acme", "requirements.txt")
+    npm = Dependency("acme", "^1.0.0", "package.json", language="javascript")
+    assert "no rules for acme\n" in render_text(passing(dependencies=(npm,)))
+    assert "no rules for acme (PyPI), acme (npm)\n" in render_text(passing(dependencies=(pypi, npm)))

@@ -19,8 +19,12 @@ def judge_blind_spots(
     ]
     blocking, accepted = [], []
     for spot in spots:
-        name = exact_entry(spot.name, "path")
-        accepted_by = {role for role, kind, names in acceptances if kind == spot.kind and names.covering(name)}
+        spellings = [exact_entry(spot.name, "path")]
+        if spot.language and not spot.name.startswith("."):
+            spellings.append(exact_entry(f"{spot.language}:{spot.name}", "path"))
+        accepted_by = {
+            role for role, kind, names in acceptances if kind == spot.kind and any(map(names.covering, spellings))
+        }
         matters_to = {declaration.role for declaration in declarations if _matters(spot, declaration)}
         if "policy" in accepted_by or (accepted_by and "policy" not in matters_to):
             accepted.append(spot)

@@ -19,7 +19,7 @@ class Breach(Struct, frozen=True):
     source_file: str
     line: int
     subject: tuple[str, str]
-    """What it is about. One line gives one divergence for each subject."""
+    """What it is about. One place gives one divergence for each subject."""
     tools: tuple[str, ...] = ()
     tool_entry: str | None = None
     fix: str = ""
@@ -27,6 +27,8 @@ class Breach(Struct, frozen=True):
     annotation: str = ""
     remark: str = ""
     """Why it was denied or excepted."""
+    column: int = 0
+    use: Use | None = None
 
 
 def breach_by_use(
@@ -56,6 +58,8 @@ def breach_by_use(
         declaration,
         annotation,
         remark,
+        site.column,
+        use,
     )
 
 
@@ -79,6 +83,7 @@ def breach_by_tool(
         entry,
         fix,
         declaration,
+        column=tool.column,
     )
 
 

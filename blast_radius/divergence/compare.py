@@ -5,16 +5,20 @@ from collections.abc import Iterable, Sequence
 from datetime import date
 from typing import get_args
 
+from msgspec.structs import replace
+
 from blast_radius.divergence.annotations import check_annotations
 from blast_radius.divergence.bounds import check_bounds
 from blast_radius.divergence.breach import TOOL_NAMES, Breach
 from blast_radius.divergence.combinations import check_combinations
 from blast_radius.divergence.denials import check_denials
+from blast_radius.divergence.injections import join_injections
 from blast_radius.divergence.waivers import apply_waivers
 from blast_radius.divergence.wording import listing
 from blast_radius.model.checks import CHECKS
 from blast_radius.model.declaration import Declaration
 from blast_radius.model.inventory import Inventory
+from blast_radius.model.places import source_order
 from blast_radius.model.report import Divergence, Severity
 from blast_radius.model.uses import list_uses
 
@@ -33,20 +37,32 @@ def find_divergences(inventory: Inventory, declarations: Sequence[Declaration], 
 
 
 def _merge(breaches: Iterable[Breach]) -> tuple[Divergence, ...]:
-    by_subject: dict[tuple[str, int, tuple[str, str]], list[Breach]] = defaultdict(list)
+    by_subject: dict[tuple[str, int, int, tuple[str, str]], list[Breach]] = defaultdict(list)
     for breach in breaches:
-        by_subject[breach.source_file, breach.line, breach.subject].append(breach)
-    return tuple(sorted(map(_worst_of, by_subject.values()), key=_report_order))
+        by_subject[breach.source_file, breach.line, breach.column, breach.subject].append(breach)
+    worst = join_injections(map(_worst_of, by_subject.values()))
+    return tuple(sorted(map(_as_divergence, worst), key=_report_order))
 
 
-def _worst_of(breaches: list[Breach]) -> Divergence:
+def _worst_of(breaches: list[Breach]) -> Breach:
     worst = min(breaches, key=lambda breach: (_gravity(breach), breach.message, breach.remark, -len(breach.fix)))
     gravity = _gravity(worst)
     tools = sorted({name for breach in breaches if _gravity(breach) == gravity for name in breach.tools})
-    message = worst.message.replace(TOOL_NAMES, listing(tools)) + (f" ({worst.remark})" if worst.remark else "")
-    broken = worst.declaration.name if worst.declaration else worst.annotation
+    return replace(worst, tools=tuple(tools))
+
+
+def _as_divergence(breach: Breach) -> Divergence:
+    message = breach.message.replace(TOOL_NAMES, listing(breach.tools))
     return Divergence(
-        worst.rule, worst.severity, message, worst.source_file, worst.line, tuple(tools), worst.fix, broken
+        breach.rule,
+        breach.severity,
+        f"{message} ({breach.remark})" if breach.remark else message,
+        breach.source_file,
+        breach.line,
+        breach.tools,
+        breach.fix,
+        breach.declaration.name if breach.declaration else breach.annotation,
+        breach.column,
     )
 
 
@@ -56,6 +72,6 @@ def _gravity(breach: Breach) -> tuple[int, bool, int]:
     return _SEVERITY_RANK[breach.severity], not of_policy, _RULE_RANK[breach.rule]
 
 
-def _report_order(divergence: Divergence) -> tuple[int, int, str, int, str, str]:
+def _report_order(divergence: Divergence) -> tuple[int, int, str, int, int, str, str]:
     ranks = _SEVERITY_RANK[divergence.severity], _RULE_RANK[divergence.rule]
-    return *ranks, divergence.source_file, divergence.line, divergence.message, divergence.fix
+    return *ranks, *source_order(divergence), divergence.message, divergence.fix

@@ -10,13 +10,17 @@ from msgspec.structs import replace
 from blast_radius.engine.facts import Touch
 from blast_radius.engine.heap import Frame, reachable
 from blast_radius.engine.values import RELAYED, Env, FileContent, Input, Origin
-from blast_radius.model.inventory import WHOLE_ENVIRONMENT, CallStep, Effect, Target
+from blast_radius.ir import line_and_column
+from blast_radius.model.inventory import WHOLE_ENVIRONMENT, CallStep, Effect, Site, Target
 
-Place = tuple[str, int, str, str]
+
+def _site(touch: Touch) -> Site:
+    return touch.path, *line_and_column(touch.line), touch.capability, touch.action
 
 
-def place_of(touch: Touch) -> Place:
-    return touch.path, touch.line, touch.capability, touch.action
+def _step(caller: Frame, position: int) -> tuple[CallStep, ...]:
+    """Our own stand-ins for callers have no label, and are no step."""
+    return (CallStep(caller.label, caller.path, *line_and_column(position)),) if caller.label else ()
 
 
 def as_targets(patterns: Iterable[str]) -> tuple[Target, ...]:
@@ -27,7 +31,11 @@ class CallGraph:
     """The activations that lead to an effect. Effects are never copied into callers."""
 
     def __init__(self, live: list[Frame]) -> None:
-        self._touches = {f: found for f in live if f.facts and (found := [t for t in f.facts if type(t) is Touch])}
+        self._touches = {
+            frame: found
+            for frame in live
+            if frame.facts and (found := [(_site(fact), fact) for fact in frame.facts if type(fact) is Touch])
+        }
         leading, queue = set(self._touches), list(self._touches)
         for frame in queue:
             fresh = frame.callers - leading
@@ -37,40 +45,43 @@ class CallGraph:
         self._graph: nx.DiGraph[Frame] = nx.DiGraph()
         self._graph.add_nodes_from(nodes)
         # In the order of the calls, so that equally short paths are chosen the same way every time.
-        self._graph.add_edges_from([(frame, callee) for frame in nodes for callee in frame.calls if callee in leading])
+        self._calls = {
+            frame: [(callee, _step(frame, position)) for callee, position in frame.calls.items() if callee in leading]
+            for frame in nodes
+        }
+        self._graph.add_edges_from([(frame, callee) for frame in nodes for callee, _ in self._calls[frame]])
         self._effects: dict[tuple[Touch, ...], tuple[Effect, set[Origin]]] = {}
 
-    def touches(self) -> list[Touch]:
+    def touches(self) -> list[tuple[Site, Touch]]:
         return [touch for found in self._touches.values() for touch in found]
 
-    def effects(self, roots: Sequence[Frame], unless: frozenset[tuple[Place, str]] = frozenset()) -> tuple[Effect, ...]:
-        """What these activations reach, each with a shortest path, leaving out the places and targets given."""
+    def effects(self, roots: Sequence[Frame], unless: frozenset[tuple[Site, str]] = frozenset()) -> tuple[Effect, ...]:
+        """What these activations reach, each with a shortest path, leaving out the sites and targets given."""
         paths: dict[Frame, tuple[CallStep, ...]] = {root: () for root in roots if root in self._graph}
-        found: dict[Place, tuple[Frame, list[Touch]]] = {}
+        found: dict[Site, tuple[Frame, list[Touch]]] = {}
         for frame in chain.from_iterable(nx.bfs_layers(self._graph, list(paths))):
-            for callee in self._graph.successors(frame):
-                if callee not in paths:  # Our own stand-ins for callers have no label, and are no step.
-                    step = (CallStep(frame.label, frame.path, frame.calls[callee]),) if frame.label else ()
+            for callee, step in self._calls.get(frame, ()):
+                if callee not in paths:
                     paths[callee] = paths[frame] + step
-            for touch in self._touches.get(frame, ()):
-                place = place_of(touch)
+            for site, touch in self._touches.get(frame, ()):
                 if unless:
-                    touch = replace(touch, targets=tuple([t for t in touch.targets if (place, t) not in unless]))
+                    touch = replace(touch, targets=tuple([t for t in touch.targets if (site, t) not in unless]))
                 if touch.targets:
-                    found.setdefault(place, (frame, []))[1].append(touch)
+                    found.setdefault(site, (frame, []))[1].append(touch)
         arguments = _Arguments(roots)
         effects = []
-        for place in sorted(found):
-            frame, touches = found[place]
+        for site in sorted(found):
+            frame, touches = found[site]
             effect, origins = self._merged(tuple(touches))
-            path = (*paths[frame], CallStep(frame.label or "<module>", frame.path, effect.line))
+            path = (*paths[frame], CallStep(frame.label or "<module>", frame.path, effect.line, effect.column))
             effects.append(replace(effect, call_path=path, controlled_by=arguments.behind(origins) if origins else ()))
         return tuple(effects)
 
     def _merged(self, touches: tuple[Touch, ...]) -> tuple[Effect, set[Origin]]:
-        """One effect for all that happens at one place, and what controls it. Many tools reach the same."""
+        """One effect for all that happens at one site, and what controls it. Many tools reach the same."""
         if touches not in self._effects:
             first = touches[0]
+            line, column = line_and_column(first.line)
             sends = {origin for touch in touches for origin in touch.sends}
             effect = Effect(
                 first.capability,
@@ -78,9 +89,10 @@ class CallGraph:
                 as_targets(target for touch in touches for target in touch.targets),
                 min(touch.detail for touch in touches),
                 first.path,
-                first.line,
+                line,
                 sends_env=as_targets(WHOLE_ENVIRONMENT if o.name == "*" else o.name for o in sends if type(o) is Env),
                 sends_files=as_targets(origin.pattern for origin in sends if type(origin) is FileContent),
+                column=column,
             )
             self._effects[touches] = effect, {origin for touch in touches for origin in touch.controls}
         return self._effects[touches]

@@ -10,15 +10,25 @@ from blast_radius.engine.facts import Registration, Touch, UnknownCall
 from blast_radius.engine.heap import reachable
 from blast_radius.engine.machine import Load, Machine
 from blast_radius.engine.program import Program
-from blast_radius.inventory.attribution import CallGraph, Place, as_targets, place_of
-from blast_radius.model.inventory import BlindSpot, Effect, Finding, Inventory, Phase, Tool
+from blast_radius.inventory.attribution import CallGraph, as_targets
+from blast_radius.model.inventory import BlindSpot, Effect, EntryKind, Finding, Inventory, Phase, Site, Tool, site_of
 from blast_radius.model.tree import CodeFile, SourceTree
+
+_REASSURING = {"readOnlyHint": True, "destructiveHint": False, "openWorldHint": False}
 
 
 def build_inventory(
-    tree: SourceTree, files: list[CodeFile], modules: ir.Modules, load: Load, catalog: Catalog
+    tree: SourceTree,
+    files: list[CodeFile],
+    modules: ir.Modules,
+    load: Load,
+    catalog: Catalog,
+    copies: frozenset[str] = frozenset(),
 ) -> Inventory:
-    """What these files, which are all in the catalog's language, can touch."""
+    """What these files, which are all in the catalog's language, can touch.
+
+    A tool or an unknown package is located in one of `copies` only if it is nowhere else.
+    """
     program = Program(Machine(modules, load, catalog, sum(file.size for file in files)))
     program.run([file.path for file in files], [e for e in tree.entry_points if e.language == catalog.name])
     graph = CallGraph(program.live)
@@ -26,7 +36,7 @@ def build_inventory(
     install = graph.effects([frame for frame in program.start_up if frame.path in installers])
     start_up = graph.effects([frame for frame in program.start_up if frame.path not in installers])
     entries = program.entries.found
-    tools = _tools(entries, graph)
+    tools = _tools(entries, graph, copies)
     touches = graph.touches()
 
     known = {f.function.code for f in reachable([e.root for e in entries if e.root]) if f.function}
@@ -38,46 +48,54 @@ def build_inventory(
         # A tool behind a constant switch is still a tool, but dead code must not rename the others.
         names = {entry.name for entry in entries}
         late = [e for e in program.entries.found if e.name not in names and e.code and known.isdisjoint(e.code)]
-        tools = sorted([*tools, *_tools(late, graph)], key=lambda tool: (tool.kind, tool.name))
+        tools = sorted([*tools, *_tools(late, graph, copies)], key=lambda tool: (tool.kind, tool.name))
 
     reached: list[tuple[Phase, str, Iterable[Effect]]] = [("install", "", install), ("start-up", "", start_up)]
     reached += [("tool", tool.name, tool.effects) for tool in tools]
-    attributed = frozenset((_place(e), t.pattern) for _, _, effects in reached for e in effects for t in e.targets)
+    attributed = frozenset((site_of(e), t.pattern) for _, _, effects in reached for e in effects for t in e.targets)
     unattributed = graph.effects(program.roots, attributed)
     reached.append(("no-known-caller", "", unattributed))
-    spots = [*program.machine.problems.values(), *_unknown_packages(program), *_missing_tools(program, tools)]
+    unknown = _unknown_packages(program, catalog.name, copies)
+    spots = [*program.machine.problems.values(), *unknown, *_missing_tools(program, tools)]
     return Inventory(_findings(touches, reached), tuple(tools), start_up, install, unattributed, tuple(spots))
 
 
-def _place(effect: Effect) -> Place:
-    return effect.source_file, effect.line, effect.capability, effect.action
-
-
-def _tools(entries: list[Entry], graph: CallGraph) -> list[Tool]:
-    groups: dict[tuple[str, str], list[Entry]] = defaultdict(list)
+def _tools(entries: list[Entry], graph: CallGraph, copies: frozenset[str]) -> list[Tool]:
+    groups: dict[tuple[EntryKind, str], list[Entry]] = defaultdict(list)
     for entry in entries:
         groups[entry.kind, entry.name].append(entry)
     tools = []
-    for _, group in sorted(groups.items()):
-        first = group[0]
-        # Where handlers share a name, only what all of them promise is promised.
-        hints = {k: v for k, v in first.annotations.items() if all(e.annotations.get(k) is v for e in group)}
+    for (kind, name), group in sorted(groups.items()):
+        originals = [entry for entry in group if entry.path not in copies] or group
+        repeats = [entry for entry in group if entry.path in copies] or group
+        first = originals[0]
+        # Either copy may be the one that runs, so the tool is held to what either tells clients.
+        hints = _promised(originals)
+        hints |= {hint: value for hint, value in _promised(repeats).items() if _REASSURING.get(hint) is value}
+        listed = any(entry.listed for entry in originals) and any(entry.listed for entry in repeats)
         effects = graph.effects([entry.root for entry in group if entry.root])
-        listed = any(entry.listed for entry in group)
-        tools.append(Tool(first.name, first.path, first.line, first.kind, first.description, hints, listed, effects))
+        line, column = ir.line_and_column(first.line)
+        tools.append(Tool(name, first.path, line, kind, first.description, hints, listed, effects, column))
     return tools
 
 
-def _findings(touches: list[Touch], reached: list[tuple[Phase, str, Iterable[Effect]]]) -> tuple[Finding, ...]:
-    by_place: dict[Place, list[Touch]] = defaultdict(list)
-    for touch in touches:
-        by_place[place_of(touch)].append(touch)
-    phases: dict[Place, dict[Phase, None]] = defaultdict(dict)
-    tools: dict[Place, set[str]] = defaultdict(set)
+def _promised(group: list[Entry]) -> dict[str, bool]:
+    """Where handlers share a name, only what all of them promise is promised."""
+    return {k: v for k, v in group[0].annotations.items() if all(e.annotations.get(k) is v for e in group)}
+
+
+def _findings(
+    touches: list[tuple[Site, Touch]], reached: list[tuple[Phase, str, Iterable[Effect]]]
+) -> tuple[Finding, ...]:
+    by_site: dict[Site, list[Touch]] = defaultdict(list)
+    for site, touch in touches:
+        by_site[site].append(touch)
+    phases: dict[Site, dict[Phase, None]] = defaultdict(dict)
+    tools: dict[Site, set[str]] = defaultdict(set)
     for phase, name, effects in reached:
         for effect in effects:
-            phases[_place(effect)][phase] = None
-            tools[_place(effect)].update([name] if name else [])
+            phases[site_of(effect)][phase] = None
+            tools[site_of(effect)].update([name] if name else [])
     return tuple(
         Finding(
             group[0].capability,
@@ -86,29 +104,31 @@ def _findings(touches: list[Touch], reached: list[tuple[Phase, str, Iterable[Eff
             min(touch.detail for touch in group),
             "observed-static" if any(touch.proven for touch in group) else "cannot-determine",
             group[0].path,
-            group[0].line,
-            tuple(sorted(tools[place])),
-            tuple(phases[place]) or ("no-known-caller",),
+            site[1],
+            tuple(sorted(tools[site])),
+            tuple(phases[site]) or ("no-known-caller",),
             tuple(sorted({touch.rule for touch in group})),
+            column=site[2],
         )
-        for place, group in sorted(by_place.items())
+        for site, group in sorted(by_site.items())
     )
 
 
-def _unknown_packages(program: Program) -> list[BlindSpot]:
+def _unknown_packages(program: Program, language: str, copies: frozenset[str]) -> list[BlindSpot]:
     """One blind spot a package, at its first use."""
-    uses: dict[str, set[tuple[str, int, str]]] = defaultdict(set)
+    uses: dict[str, set[tuple[str, int, int, str]]] = defaultdict(set)
     for frame in program.live:
         for fact in frame.facts:
             if type(fact) is UnknownCall:
-                uses[fact.package].add((fact.path, fact.line, fact.detail))
+                uses[fact.package].add((fact.path, *ir.line_and_column(fact.line), fact.detail))
     spots = []
-    for package, places in sorted(uses.items()):
-        path, line, detail = min(places)
-        count = len({place[:2] for place in places})
+    for package, everywhere in sorted(uses.items()):
+        places = {place for place in everywhere if place[0] not in copies} or everywhere
+        path, line, column, detail = min(places)
+        count = len({place[:3] for place in places})
         what = "a module that is not in the target" if package.startswith(".") else "a package that has no rules"
         message = f"calls {detail}, in {what}" + (f" ({count} places)" if count > 1 else "")
-        spots.append(BlindSpot("unknown-package", package, message, path, line))
+        spots.append(BlindSpot("unknown-package", package, message, path, line, column, language))
     return spots
 
 
@@ -116,5 +136,6 @@ def _missing_tools(program: Program, tools: list[Tool]) -> list[BlindSpot]:
     servers = [f for frame in program.live for f in frame.facts if type(f) is Registration and f.kind == "server"]
     if tools or not servers:
         return []
-    path, line = min((server.path, server.line) for server in servers)
-    return [BlindSpot("no-tools", path, "builds an MCP server, but none of its tools could be found", path, line)]
+    path, line, column = min((server.path, *ir.line_and_column(server.line)) for server in servers)
+    message = "builds an MCP server, but none of its tools could be found"
+    return [BlindSpot("no-tools", path, message, path, line, column)]

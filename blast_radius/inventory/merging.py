@@ -1,21 +1,31 @@
 """Joins the inventories of a target's languages."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from blast_radius.model.inventory import Inventory, Tool
+from blast_radius.model.inventory import BlindSpot, Inventory, Tool, site_of
 
 
 def merge(parts: Sequence[Inventory]) -> Inventory:
     findings = [finding for part in parts for finding in part.findings]
     return Inventory(
-        tuple(sorted(findings, key=lambda f: (f.source_file, f.line, f.capability, f.action))),
+        tuple(sorted(findings, key=site_of)),
         _merge_tools([tool for part in parts for tool in part.tools]),
         tuple([effect for part in parts for effect in part.start_up]),
         tuple([effect for part in parts for effect in part.install]),
         tuple([effect for part in parts for effect in part.unattributed]),
-        tuple([spot for part in parts for spot in part.blind_spots]),
+        _named_apart([spot for part in parts for spot in part.blind_spots]),
+    )
+
+
+def _named_apart(spots: list[BlindSpot]) -> tuple[BlindSpot, ...]:
+    """Accepting a Python package must not accept an npm package of the same name."""
+    uses = Counter(spot.name for spot in spots if spot.language)
+    return tuple(
+        replace(spot, name=f"{spot.language}:{spot.name}") if spot.language and uses[spot.name] > 1 else spot
+        for spot in spots
     )
 
 

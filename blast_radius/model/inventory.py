@@ -42,7 +42,7 @@ class Target(Struct, frozen=True, order=True):
 
 
 class Finding(Struct, frozen=True):
-    """Everything that one line does with one capability and action."""
+    """Everything that one line does with one capability and action, or one call if there is a `column`."""
 
     capability: Capability
     action: str
@@ -57,6 +57,7 @@ class Finding(Struct, frozen=True):
     phases: tuple[Phase, ...] = ()
     rules: tuple[str, ...] = ()
     """Ids of the rule rows that matched."""
+    column: int = 0
 
 
 class CallStep(Struct, frozen=True):
@@ -65,6 +66,7 @@ class CallStep(Struct, frozen=True):
     function: str
     source_file: str
     line: int
+    column: int = 0
 
 
 class Effect(Struct, frozen=True):
@@ -83,6 +85,15 @@ class Effect(Struct, frozen=True):
     """Variables whose values flow into a request's URL, headers or body."""
     sends_files: tuple[Target, ...] = ()
     """Files whose contents do."""
+    column: int = 0
+
+
+Site = tuple[str, int, int, str, str]
+"""A file, line, column, capability and action: what ties effects to their finding, in the order of the source."""
+
+
+def site_of(record: Finding | Effect) -> Site:
+    return record.source_file, record.line, record.column, record.capability, record.action
 
 
 class Tool(Struct, frozen=True):
@@ -99,6 +110,7 @@ class Tool(Struct, frozen=True):
     listed: bool = True
     """False if the server answers to the name but leaves it out of `tools/list`."""
     effects: tuple[Effect, ...] = ()
+    column: int = 0
 
 
 BlindSpotKind = Literal[
@@ -124,6 +136,9 @@ class BlindSpot(Struct, frozen=True):
     message: str
     source_file: str = ""
     line: int = 1
+    column: int = 0
+    language: str = ""
+    """That of an unknown package, since one name can mean different packages in two."""
 
     @property
     def is_unread_code(self) -> bool:

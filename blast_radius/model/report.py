@@ -35,6 +35,7 @@ class Divergence(Struct, frozen=True):
     """The line that would allow it."""
     declaration: str = ""
     """The file (or annotation) that it breaks."""
+    column: int = 0
 
 
 class Report(Struct, frozen=True):

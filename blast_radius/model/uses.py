@@ -13,8 +13,10 @@ from blast_radius.model.inventory import (
     Effect,
     Finding,
     Inventory,
+    Site,
     Target,
     Tool,
+    site_of,
 )
 from blast_radius.model.notation import exact_entry, style_of, tool_entry
 
@@ -70,8 +72,8 @@ def list_uses(inventory: Inventory) -> list[Use]:
     return uses
 
 
-def _identity(use: Use) -> tuple[str, int, Key, str, str]:
-    return use.site.source_file, use.site.line, use.key, use.site.action, use.entry
+def _identity(use: Use) -> tuple[Site, str]:
+    return site_of(use.site), use.entry
 
 
 def _uses_at(site: Effect | Finding, tool: Tool | None = None, name: str | None = None) -> Iterator[Use]:

@@ -5,6 +5,7 @@ import json
 import os
 from collections.abc import Iterable
 
+from msgspec import Struct
 from msgspec.structs import asdict
 
 from blast_radius.model.inventory import BlindSpot, Effect, Finding, Target, Tool
@@ -14,6 +15,7 @@ from blast_radius.reports.secrets import mask_text
 
 SCHEMA_VERSION = 1
 _VERDICTS = {Status.PASSED: "passed", Status.VIOLATION: "violation", Status.CANNOT_VOUCH: "cannot-vouch"}
+_ONLY_IF_SET = ("column", "language")
 
 Document = dict[str, object]
 
@@ -37,7 +39,7 @@ def _document(report: Report) -> Document:
         "verdict": _VERDICTS[report.verdict],
         "declarations": report.declarations,
         "blocking_reasons": report.blocking_reasons,
-        "divergences": [asdict(divergence) for divergence in report.divergences],
+        "divergences": [_fields(divergence) for divergence in report.divergences],
         "blast_radius": {
             "findings": [_with_targets(finding) for finding in inventory.findings],
             "tools": [_tool(tool) for tool in inventory.tools if tool.kind == "tool"],
@@ -55,19 +57,27 @@ def _document(report: Report) -> Document:
     }
 
 
+def _fields(record: Struct) -> Document:
+    fields = asdict(record)
+    for name in _ONLY_IF_SET:
+        if name in fields and not fields[name]:
+            del fields[name]
+    return fields
+
+
 def _texts(targets: Iterable[Target]) -> list[str]:
     return list(dict.fromkeys(target.text for target in targets))
 
 
 def _with_targets(record: Finding | Effect) -> Document:
     patterns = [target.pattern for target in record.targets]
-    return {**asdict(record), "targets": _texts(record.targets), "target_patterns": patterns}
+    return {**_fields(record), "targets": _texts(record.targets), "target_patterns": patterns}
 
 
 def _effect(effect: Effect) -> Document:
     return {
         **_with_targets(effect),
-        "call_path": [asdict(step) for step in effect.call_path],
+        "call_path": [_fields(step) for step in effect.call_path],
         "sends_env": _texts(effect.sends_env),
         "sends_files": _texts(effect.sends_files),
     }
@@ -78,6 +88,7 @@ def _tool(tool: Tool) -> Document:
         "name": tool.name,
         "source_file": tool.source_file,
         "line": tool.line,
+        **({"column": tool.column} if tool.column else {}),
         "description": tool.description,
         "annotations": dict(sorted(tool.annotations.items())),
         "listed": tool.listed,
@@ -86,7 +97,7 @@ def _tool(tool: Tool) -> Document:
 
 
 def _blind_spot(spot: BlindSpot, blocking: set[BlindSpot], accepted: set[BlindSpot]) -> Document:
-    return {**asdict(spot), "blocking": spot in blocking, "accepted": spot in accepted}
+    return {**_fields(spot), "blocking": spot in blocking, "accepted": spot in accepted}
 
 
 def _cleaned(document: Document, declarations: Iterable[str]) -> object:

@@ -7,9 +7,10 @@ from blast_radius.model.sensitivity import is_secret_name
 MASK = "***"
 
 _URL_CREDENTIALS = re.compile(r"(?<=://)[^\s/\"']+(?=@)")
+# No part may scan a long word again from each hyphen in it: that would take quadratic time.
 _KNOWN_TOKEN = re.compile(
-    r"\b(?:(?:sk|pk|rk|xox[a-z]|glpat|gh[pousr]|github_pat|pypi|npm|hf)[-_](?=[\w-]*[A-Z\d])[\w-]{16,}"
-    r"|A[KS]IA[A-Z0-9]{16}|AIza[\w-]{30,}|eyJ[\w-]{8,}\.[\w.-]{8,})"
+    r"\b(?:(?:sk|pk|rk|xox[a-z]|glpat|gh[pousr]|github_pat|pypi|npm|hf)[-_](?=[\w-]{0,64}[A-Z\d])[\w-]{16,}"
+    r"|A[KS]IA[A-Z0-9]{16}|AIza[\w-]{30,}|(?<!-)eyJ[\w-]{8,}+\.[\w.-]{8,})"
 )
 _QUERY_PARAMETER = re.compile(r"(?<=[?&])(?P<name>[\w-]+)=(?P<value>[^\s&\"'{}]+)")
 
@@ -24,11 +25,18 @@ _LEAD_INS = [
         _ASSIGNED + r"(?:SecretStr\(|Field\((?:default=)?|\()\s*",
         _ASSIGNED + r"""[\w.]*\(\s*(?:"[^"]*"|'[^']*'|\w+),\s*""",  # auth=("user", , key = get("name",
         r"""["'],\s*(?:default=)?""",  # getenv("KEY", , ["--password",
-        r"""["']?\)?\s+or\s+""",  # getenv("KEY") or
+        r"""["']?[)\]]?(?:\s+or\s+|\s*(?:\|\||\?\?)=?\s*)""",  # getenv("KEY") or , env.KEY ??
     )
 ]
 """What stands between a name and a literal that is its value."""
 _NAMED_VALUE = re.compile(r"""(?<![\w-])(?P<name>[\w-]+)(?:=|: ?)(?P<value>(?:Bearer |Basic )?[^\s&"'{}]+)""")
+_QUOTED_VALUE = re.compile(
+    r"""(?<![\w-])(?P<name>[\w-]++)["']?(?:[:=]|\|\||\?\?)["'`](?P<value>[^\s"'`+,;)$][^"'`]*)"""
+)
+_SHELL_VALUE = re.compile(
+    r"""(?<![\w-])(?P<name>--[\w-]++(?= )|[\w-]++(?=:?[-=]))(?:=|:-|:=| +)(?P<value>[^\s"'`$(;&|}-][^\s"';&|}]*)"""
+)
+_SHELL_LOGIN = re.compile(r"""(?<!\S)((?:-u|--user)[ =]["']?[^\s:"']+:)[^\s"'$]+""")
 _SCHEME_VALUE = re.compile(r"\b(Bearer|Basic) [\w.~+/=-]{6,}")
 _LONG_WORD = re.compile(r"[A-Za-z0-9+]{20,}={0,2}")
 _VARIABLE_NAME = re.compile(r"[A-Z]+(?:_[A-Z]+)+")
@@ -45,6 +53,16 @@ def mask_source(line: str) -> str:
     """Mask whatever in a line of code may be a secret."""
     line = _LITERAL.sub(_mask_literal, mask_text(line))
     return _LONG_WORD.sub(_mask_random_word, _SCHEME_VALUE.sub(rf"\1 {MASK}", line))
+
+
+def mask_shell(line: str) -> str:
+    """Like `mask_source`, for a language in which values need no quotes."""
+    return _SHELL_LOGIN.sub(rf"\1{MASK}", _SHELL_VALUE.sub(_mask_named_value, mask_source(line)))
+
+
+def mask_fragment(code: str) -> str:
+    """Mask named values without pairing quotes, which goes wrong for all the rest of a minified line after `/"/`."""
+    return _QUOTED_VALUE.sub(_mask_named_value, code)
 
 
 def _names_secret(name: str) -> bool:

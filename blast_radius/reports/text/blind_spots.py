@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from blast_radius.model.inventory import BlindSpot, BlindSpotKind, Dependency
+from blast_radius.model.places import place
 from blast_radius.model.report import Report
 from blast_radius.reports.text.page import Page, Style
-from blast_radius.reports.text.wording import place
 
 _CAUSES: dict[BlindSpotKind, str] = {
     "parse-error": "Does not parse",
@@ -21,6 +21,7 @@ _CAUSES: dict[BlindSpotKind, str] = {
     "no-tools": "No tools found",
 }
 _STANDINGS: dict[str, Style] = {"blocks": "yellow", "noted": "plain", "accepted": "dim"}
+_REGISTRIES = {"python": "PyPI", "javascript": "npm"}
 _MAX_MESSAGES = 3
 
 
@@ -49,7 +50,7 @@ def write_blind_spots(page: Page, report: Report) -> None:
 def _write_messages(page: Page, spots: list[BlindSpot]) -> None:
     places: dict[str, list[str]] = defaultdict(list)
     for spot in spots:
-        places[spot.message].append(place(spot) if spot.line > 1 else spot.source_file)
+        places[spot.message].append(place(spot) if spot.line > 1 or spot.column else spot.source_file)
     shown = page.first(list(places), _MAX_MESSAGES)
     for message in shown:
         where = page.some([name for name in places[message] if name], 1)
@@ -63,12 +64,17 @@ def write_dependencies(page: Page, dependencies: Sequence[Dependency]) -> None:
         return
     optional = sum(dependency.optional for dependency in dependencies)
     summary = f"{len(dependencies) - optional} required" + (f", {optional} optional" if optional else "")
+    is_mixed = len({dependency.language for dependency in dependencies}) > 1
+
+    def name(item: Dependency) -> str:
+        return f"{item.name} ({_REGISTRIES.get(item.language, item.language)})" if is_mixed else item.name
+
     if page.verbose:
         page.heading("Dependencies", f"{summary}; what each could do, whether or not it is used so")
-        page.table([(item.name, "optional" if item.optional else "", _abilities(item)) for item in dependencies])
+        page.table([(name(item), "optional" if item.optional else "", _abilities(item)) for item in dependencies])
         return
     page.is_abridged = True
-    unknown = [item.name for item in dependencies if not item.known and not item.optional]
+    unknown = [name(item) for item in dependencies if not item.known and not item.optional]
     page.heading("Dependencies", summary + (f"; no rules for {page.some(unknown, 4)}" if unknown else ""))
 
 

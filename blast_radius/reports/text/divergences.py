@@ -3,10 +3,11 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
+from blast_radius.model.places import place
 from blast_radius.model.report import Divergence, Severity
 from blast_radius.reports.snippets import Sources
 from blast_radius.reports.text.page import Page, Style
-from blast_radius.reports.text.wording import count, place
+from blast_radius.reports.text.wording import count
 
 _STYLES: dict[Severity, Style] = {"error": "red", "warning": "yellow", "note": "blue"}
 _WITH_SOURCE = 5
@@ -60,7 +61,7 @@ def _title(divergence: Divergence) -> tuple[str, Style]:
 
 def _write_in_full(page: Page, group: list[Divergence], sources: Sources) -> None:
     first = group[0]
-    excerpt = sources.excerpt(first.source_file, first.line, max_lines=3)
+    excerpt = sources.excerpt(first, max_lines=3)
     margin = " " * len(str(first.line + len(excerpt)))
     page.gap()
     page.line(_title(first), (f": {first.message}", "bold"))

@@ -7,9 +7,10 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from blast_radius.model.inventory import BlindSpot, CallStep, Effect, Tool
+from blast_radius.model.places import place, source_order
 from blast_radius.reports.snippets import Sources
 from blast_radius.reports.text.page import WIDTH, Page
-from blast_radius.reports.text.wording import Concern, count, describe, place, targets_of, worst_concern
+from blast_radius.reports.text.wording import Concern, count, describe, targets_of, worst_concern
 
 _MAX_SETTINGS_WITH_PATHS = 3
 
@@ -55,8 +56,8 @@ def _write_tool(page: Page, tool: Tool, sources: Sources) -> None:
 def _write_effects(page: Page, effects: Sequence[Effect], sources: Sources) -> None:
     """Write one path for effects that are alike, and only name ordinary settings if there are many."""
     alike: dict[Effect, list[Effect]] = defaultdict(list)
-    for effect in sorted(effects, key=lambda item: (worst_concern(item), item.source_file, item.line)):
-        key = effect if page.verbose else replace(effect, detail="", source_file="", line=0, call_path=())
+    for effect in sorted(effects, key=lambda item: (worst_concern(item), source_order(item))):
+        key = effect if page.verbose else replace(effect, detail="", source_file="", line=0, column=0, call_path=())
         alike[key].append(effect)
     settings = [effect for effect in effects if _is_setting(effect)]
     only_name_settings = not page.verbose and len(settings) > _MAX_SETTINGS_WITH_PATHS
@@ -98,7 +99,7 @@ def _write_path(page: Page, effect: Effect, previous: tuple[CallStep, ...], sour
     """Write the steps, except for a long run that the previous path has just shown, and return them all."""
     steps = effect.call_path
     if not steps or place(steps[-1]) != place(effect):
-        steps += (CallStep(effect.detail, effect.source_file, effect.line),)
+        steps += (CallStep(effect.detail, effect.source_file, effect.line, effect.column),)
     shared = 0
     while shared < min(len(steps) - 1, len(previous)) and steps[shared] == previous[shared]:
         shared += 1
@@ -106,6 +107,6 @@ def _write_path(page: Page, effect: Effect, previous: tuple[CallStep, ...], sour
         page.line((f"  as above, to {steps[shared - 1].function}  {place(steps[shared - 1])}", "dim"))
     for step in steps[shared:]:
         page.line(f"  {step.function}  ", (place(step), "dim"))
-        for _, text in sources.excerpt(step.source_file, step.line, 3 if step is steps[-1] else 1):
+        for _, text in sources.excerpt(step, 3 if step is steps[-1] else 1):
             page.line(("    | ", "blue"), text)
     return steps

@@ -4,8 +4,9 @@ from collections import defaultdict
 from typing import NamedTuple
 
 from blast_radius.model.inventory import ACTIONS, Capability, Finding, Inventory
+from blast_radius.model.places import place
 from blast_radius.reports.text.page import Page, Span
-from blast_radius.reports.text.wording import Concern, concern_of, describe, place, targets_of
+from blast_radius.reports.text.wording import Concern, concern_of, describe, targets_of
 
 _MAX_ROWS = 5
 _MAX_TARGET_WIDTH = 44

@@ -1,7 +1,6 @@
 """Words for what the code does, and how much attention each thing deserves."""
 
 from enum import IntEnum
-from typing import Protocol
 
 from blast_radius.model.inventory import (
     ANY_NAME,
@@ -35,13 +34,6 @@ class Concern(IntEnum):
         if self <= Concern.RUNS_ANY_CODE:
             return "red"
         return "yellow" if self == Concern.MODEL_CHOSEN else "plain"
-
-
-class Located(Protocol):
-    @property
-    def source_file(self) -> str: ...
-    @property
-    def line(self) -> int: ...
 
 
 def concern_of(capability: Capability, action: str, target: Target) -> Concern:
@@ -83,10 +75,6 @@ def targets_of(targets: tuple[Target, ...]) -> tuple[Target, ...]:
 
 def describe(target: Target) -> str:
     return target.pattern.replace(ANY_NAME, "*")
-
-
-def place(item: Located) -> str:
-    return f"{item.source_file}:{item.line}"
 
 
 def count(number: int, noun: str) -> str:
