@@ -13,7 +13,9 @@ from msgspec.structs import replace
 from blast_radius.catalog.loading import Catalog, Catalogs
 from blast_radius.frontends import index_modules
 from blast_radius.frontends.files import LoweredFiles
+from blast_radius.inventory.copies import find_twins
 from blast_radius.inventory.merging import merge
+from blast_radius.inventory.twins import without_repeats
 from blast_radius.model.inventory import ACTIONS, BlindSpot, Dependency, Inventory
 from blast_radius.model.tree import FRONT_ENDS, CodeFile, SourceTree
 
@@ -26,6 +28,8 @@ def analyse(tree: SourceTree, rules: Sequence[Path], progress: Progress | None) 
     catalogs = Catalogs(rules)
     shipped = [file for file in tree.files if file.scope == "shipped"]
     outcomes: dict[str, BlindSpot | None] = {file.path: file.obstacle for file in shipped}
+    twins = find_twins(tree)
+    copies = frozenset(path for pair in twins for path in pair.secondary)
     parts = []
     with _room_to_evaluate():
         for language in dict.fromkeys(FRONT_ENDS.values()):
@@ -34,16 +38,16 @@ def analyse(tree: SourceTree, rules: Sequence[Path], progress: Progress | None) 
                 lowered.read(files, progress, meanwhile=partial(_prepare, catalogs, language))
                 if progress:
                     progress("following calls")
-                parts.append(_evaluate(tree, files, lowered, catalogs.of(language)))
+                parts.append(_evaluate(tree, files, lowered, catalogs.of(language), copies))
                 outcomes |= {path: o if isinstance(o, BlindSpot) else None for path, o in lowered.outcomes.items()}
-    inventory = merge(parts)
+    inventory = without_repeats(merge(parts), twins)
     unread = [spot for spot in outcomes.values() if spot]
     spots = [*tree.blind_spots, *unread, *inventory.blind_spots]
     if not outcomes:
         spots.append(BlindSpot("no-source", ".", "there is no source code in scope"))
     return replace(
         inventory,
-        blind_spots=tuple(sorted(spots, key=lambda spot: (spot.kind, spot.name, spot.line))),
+        blind_spots=tuple(sorted(spots, key=lambda spot: (spot.kind, spot.name, spot.line, spot.column))),
         dependencies=tuple(_described(dependency, catalogs) for dependency in tree.dependencies),
         scanned_files=len(outcomes) - len(unread),
         excluded_file_count=len({file.path for file in tree.files} - outcomes.keys()),
@@ -56,11 +60,13 @@ def _prepare(catalogs: Catalogs, language: str) -> None:
     catalogs.of(language)
 
 
-def _evaluate(tree: SourceTree, files: list[CodeFile], lowered: LoweredFiles, catalog: Catalog) -> Inventory:
+def _evaluate(
+    tree: SourceTree, files: list[CodeFile], lowered: LoweredFiles, catalog: Catalog, copies: frozenset[str]
+) -> Inventory:
     from blast_radius.inventory.building import build_inventory
 
     modules = index_modules(catalog.name, tree, catalog.knows)
-    return build_inventory(tree, files, modules, lowered.load, catalog)
+    return build_inventory(tree, files, modules, lowered.load, catalog, copies)
 
 
 def _described(dependency: Dependency, catalogs: Catalogs) -> Dependency:
