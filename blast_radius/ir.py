@@ -11,6 +11,9 @@ from typing import Literal, Protocol
 
 from msgspec import Struct
 
+REPLACEMENT = "module.exports"
+"""A module's member that, once set, is what importing it gives."""
+
 _COLUMN_SHIFT = 32
 LONG_LINE = 400
 """On a line of more bytes than this, as in minified code, a place also has a column."""
@@ -77,6 +80,8 @@ class Call(Node):
     """The name is empty beside a Spread."""
     line: int
     decorator: bool = False
+    constructs: bool = False
+    """Written with `new`."""
 
 
 class Concat(Node):
@@ -86,7 +91,11 @@ class Concat(Node):
 
 
 class Operate(Node):
-    """An operator, applied from left to right. `enter` is a `with`; `slice` has four operands."""
+    """An operator, applied from left to right.
+
+    `enter` is a `with`; `slice` has four operands; `default` is a module's default export; `number` is any arithmetic
+    or comparison that gives no text; `typeof` names a value's kind.
+    """
 
     operator: str
     operands: tuple["Expression", ...]
@@ -123,6 +132,9 @@ class Function(Node):
     doc: str = ""
     mentions: tuple[str, ...] = ()
     """The names and members it uses: a cheap guess at whom it calls."""
+    receiver: Literal["first", "this", "none"] = "first"
+    """`first`: as a class's method, it gets the receiver as its first argument. `this`: its first parameter is the
+    receiver of any call, and no argument fills it. `none`: it never gets one. The last two take any arguments."""
 
 
 class Field(Struct, array_like=True, eq=False, gc=False):
@@ -242,6 +254,9 @@ class Modules(Protocol):
     """How a target's modules find each other, as a front end tells the engine."""
 
     def resolve(self, module: str, importer: str) -> Resolution: ...
+
+    def matching(self, pattern: str, importer: str) -> list[str] | None:
+        """The target's files that a partly known path can mean, with `*` for the rest. None if it can mean others."""
 
     def as_vendored(self, found: Resolution, importer: str) -> Resolution:
         """The same, or the library that this module is a bundled copy of."""

@@ -189,6 +189,8 @@ class Language(Row):
     converters: frozenset[str]
     text_methods: frozenset[str]
     kinds: dict[str, Literal["text", "number", "list", "mapping"]]
+    keys_are_members: bool = False
+    function_methods: frozenset[str] = frozenset()
 
 
 class Programs(Row):

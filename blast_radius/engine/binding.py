@@ -9,6 +9,7 @@ from blast_radius.engine.values import (
     ABSENT,
     LOST,
     NO_ARGUMENTS,
+    NONE,
     Api,
     Arguments,
     Atom,
@@ -64,7 +65,7 @@ def blind(function: Func, arguments: Arguments) -> Arguments:
 
     positional = list(map(blurred, arguments.positional))
     scope = function.closure.scope
-    if positional and scope and scope.kind == "class":
+    if positional and scope and scope.kind == "class" and function.code.receiver != "none":
         receivers = [atom for atom in arguments.positional[0] if type(atom) is Obj and atom.classes]
         positional[0] = tuple(receivers) or blurred(arguments.positional[0])
     keywords = tuple([(name, blurred(values)) for name, values in arguments.keywords])
@@ -81,7 +82,9 @@ def bind_parameters(frame: Frame, function: Func) -> None:
         parameter = code.parameters[index]
         if ABSENT in values:
             values = tuple([atom for atom in values if atom is not ABSENT])
-            if values or parameter.default is None:  # The caller is a library, which may have been told more.
+            if code.receiver != "first":
+                values = join(values, NONE)
+            elif values or parameter.default is None:  # The caller is a library, which may have been told more.
                 values = join(values or LOST, named[code, parameter.name.id].read(frame))
             if parameter.default is not None:
                 named[function].read(frame)  # It wakes us if the defaults grow.

@@ -1,7 +1,7 @@
 """Calls any value, and says what happens to functions that are handed to code we cannot read."""
 
 from blast_radius.catalog.routes import Route
-from blast_radius.engine import classes, containers, effects, library, members, selecting
+from blast_radius.engine import classes, containers, effects, library, members, properties, selecting
 from blast_radius.engine.flow import active_in, derive
 from blast_radius.engine.heap import Frame, Func, Obj, Site
 from blast_radius.engine.values import (
@@ -35,9 +35,15 @@ def call(frame: Frame, callees: Values, arguments: Arguments, site: Site, decora
     frame.machine.steps += len(callees) >> 1
     for callee in callees if len(callees) < 3 else _likely(callees, arguments):
         if type(callee) is Func:
-            result = frame.machine.invoke(frame, callee, arguments, site)
+            passed = arguments.after(LOST) if callee.code.receiver == "this" else arguments
+            result = frame.machine.invoke(frame, callee, passed, site)
         elif type(callee) is Bound:
-            result = frame.machine.invoke(frame, callee.function, arguments.after(callee.receivers), site)
+            passed = arguments if callee.function.code.receiver == "none" else arguments.after(callee.receivers)
+            result = frame.machine.invoke(frame, callee.function, passed, site)
+        elif type(callee) is Obj and callee.kind == "module" and frame.machine.keys_are_members:
+            result = call(
+                frame, tuple([a for a in callee.cell("default").read(frame) if a is not callee]), arguments, site
+            )
         elif type(callee) is Api:
             result = library.call(frame, callee, arguments, site, decorator)
         elif type(callee) is Obj and callee.kind == "class":
@@ -55,6 +61,14 @@ def call(frame: Frame, callees: Values, arguments: Arguments, site: Site, decora
     return arguments.at(0) if decorator and not callees else found
 
 
+def construct(frame: Frame, callees: Values, arguments: Arguments, site: Site) -> Values:
+    found = call(frame, tuple([atom for atom in callees if type(atom) not in (Func, Bound)]), arguments, site)
+    for atom in callees:
+        if type(atom) is Func or type(atom) is Bound:
+            found = join(found, properties.construct(frame, members.function_of(atom), arguments, site))
+    return found
+
+
 def _likely(callees: Values, arguments: Arguments) -> list[Atom]:
     apis: dict[Route, list[Api]] = {}
     for callee in callees:
@@ -67,7 +81,7 @@ def _likely(callees: Values, arguments: Arguments) -> list[Atom]:
 def _accepts(callee: Atom, arguments: Arguments) -> bool:
     """False where the call could only raise, which rules out most of a set of candidates."""
     function = callee.function if type(callee) is Bound else callee
-    if type(function) is not Func:
+    if type(function) is not Func or function.code.receiver != "first":
         return True
     parameters = function.code.parameters
     kinds = [parameter.kind for parameter in parameters]
@@ -144,14 +158,15 @@ def call_method(
     others: list[Atom] = []
     apis: dict[Route, list[Api]] = {}
     found: Values = ()
+    is_of_functions = name in frame.machine.catalog.language.function_methods
     for receiver in receivers:
-        if type(receiver) in DATA_TYPES:
+        if type(receiver) in DATA_TYPES or (is_of_functions and _is_function(receiver, name)):
             data.append(receiver)
         elif type(receiver) is Api:
             apis.setdefault(receiver.route, []).append(receiver)
         elif type(receiver) is Super:
             found = join(found, classes.call_inherited(frame, receiver, name, arguments, site))
-        elif type(receiver) is Obj and _is_container(frame, receiver, name):
+        elif type(receiver) is Obj and _is_container(frame, receiver, name, site):
             data.append(receiver)
         elif receiver is not None and receiver is not ABSENT:
             others.append(receiver)
@@ -172,9 +187,17 @@ def call_method(
     return arguments.at(0) if decorator and not found else found
 
 
-def _is_container(frame: Frame, obj: Obj, name: str) -> bool:
+def _is_function(atom: Atom, method: str) -> bool:
+    if type(atom) is Api:
+        route = atom.route
+        return not route.member(method).exact and (route.parent is not None or route.on_call.listed)
+    return type(atom) is Func or type(atom) is Bound
+
+
+def _is_container(frame: Frame, obj: Obj, name: str, site: Site) -> bool:
     if containers.is_record(obj):
-        return _data_method(frame, name)
+        is_built_in = _data_method(frame, name)
+        return is_built_in and not (frame.machine.keys_are_members and properties.own_method(frame, obj, name, site))
     # A typed dictionary, or a subclass of a built-in container.
     info = obj.classes
     return (

@@ -129,7 +129,7 @@ def test(frame: Frame, node: ir.Test) -> Values:
     if node.operator == "main":
         return MAYBE if frame.machine.is_loaded(frame) else FALSE
     if node.operator == "in":
-        return _as_values({_contains(frame, holder, left, node) for holder in right})
+        return contains(frame, right, left, node)
     if OTHER_NAME in left or OTHER_NAME in right:
         note_names(frame, left + right, node)
     return _as_values({_equal(first, second) for first in left for second in right})
@@ -162,6 +162,10 @@ def _equal(first: Atom, second: Atom) -> bool | None:
     return None
 
 
+def contains(frame: Frame, holders: Values, wanted: Values, site: Site) -> Values:
+    return _as_values({_contains(frame, holder, wanted, site) for holder in holders})
+
+
 def _contains(frame: Frame, holder: Atom, wanted: Values, site: Site) -> bool | None:
     if type(holder) is Api or (type(holder) is Obj and holder.kind == "instance"):
         members.call_protocol(frame, holder, "__contains__", Arguments((wanted,)), site)
@@ -185,7 +189,7 @@ def _contains(frame: Frame, holder: Atom, wanted: Values, site: Site) -> bool | 
             return True if cell.certain else None
         holder.shape.read(frame)
         return None if holder.loose or holder.source or holder.owner else False
-    elements = containers.elements(frame, (holder,), site)
+    elements = containers.keys_or_elements(frame, holder, site)
     if name == OTHER_NAME:
         note_names(frame, [atom for values, _ in elements for atom in values], site)
     if (wanted, True) in elements:

@@ -142,10 +142,12 @@ def _bind(frame: Frame, values: Values, receivers: Values, owners: Values, site:
     found: list[Atom] = []
     for atom in values:
         if type(atom) is Func:
-            found.append(Bound(atom, receivers) if receivers else atom)
+            # Read through a class, it is static, and the class is its receiver.
+            bound = receivers or (owners if atom.code.receiver == "this" else ())
+            found.append(Bound(atom, bound) if bound and atom.code.receiver != "none" else atom)
         elif type(atom) is Api and atom.memory:
-            if (getters := atom.recall("getter")) and receivers:
-                found += calls.call(frame, getters, Arguments((receivers,)), site)
+            if (getters := atom.recall("getter")) and (receivers or frame.machine.keys_are_members):
+                found += calls.call(frame, getters, Arguments((receivers or owners,)), site)
             elif functions := atom.recall("class_method"):
                 found += _bind(frame, functions, owners, owners, site)
             else:
@@ -165,6 +167,8 @@ def class_member(frame: Frame, obj: Obj, name: str, site: Site) -> Values:
     for metaclass in info.metaclasses(frame):
         if cell := _find(frame, metaclass, name):
             return unique(_bind(frame, cell.read(frame), (obj,), (metaclass.obj,), site))
+    if frame.machine.keys_are_members and name in ("prototype", "name"):
+        return (obj,) if name == "prototype" else (info.node.body.name,)
     if name.startswith("__") and name != "__init__":
         return members.special(frame, obj, name, site)
     found = members.get(frame, tuple([_owned(base, (obj,)) for base in info.library_bases]), name, site)
@@ -229,6 +233,8 @@ def _absent(frame: Frame, instance: Obj, name: str, site: Site) -> Values:
     instance.shape.read(frame)
     if name.startswith("__") and name.endswith("__") and name != "__call__":
         return members.special(frame, instance, name, site)
+    if name == "constructor" and frame.machine.keys_are_members:
+        return (info.obj,)
     if fallback := _find(frame, info, "__getattr__"):
         return calls.call(frame, fallback.read(frame), Arguments(((instance,), (name,))), site)
     if name in info.fields:  # Something that we cannot see sets it.

@@ -1,6 +1,8 @@
 """Lists and mappings, and subscripts and iteration on any value."""
 
-from blast_radius.engine import choices, classes, library, members, text
+from collections.abc import Hashable
+
+from blast_radius.engine import choices, classes, library, members, properties, text
 from blast_radius.engine.flow import contents, derive
 from blast_radius.engine.heap import START_UP, Frame, Func, Obj, Site
 from blast_radius.engine.values import (
@@ -34,6 +36,7 @@ _MOST_DATA_SLOTS = 12
 _WIDEST_SLOT = 12
 # In a list, the key of the cell that pools the elements for which there is no slot.
 _TAIL = "tail"
+_OWN = ("__file__", "__path__", "__class__")
 _LONGEST_SPELT_NAME = 64
 _MOST_DATA_PAIRS = 20
 
@@ -147,6 +150,11 @@ def _entries(frame: Frame, record: Obj, site: Site) -> list[tuple[Values, Values
     found: list[tuple[Values, Values, bool]] = [
         ((key,), cell.read(frame), cell.certain) for key, cell in list(record.cells.items()) if cell.values
     ]
+    if frame.machine.keys_are_members:
+        exported = [entry for entry in found if record.kind != "module" or str(entry[0][0]).isidentifier()]
+        found = [
+            (k, properties.seen_through(frame, record, v, site), sure) for k, v, sure in exported if k[0] not in _OWN
+        ]
     if record.loose and record.loose_keys:
         found.append((record.loose_keys.read(frame) or UNKNOWN, record.loose.read(frame), False))
     return found
@@ -161,6 +169,8 @@ def pairs(frame: Frame, values: Values, site: Site) -> list[tuple[Values, Values
             found += [(k, v, certain and len(values) == 1) for k, v, certain in _entries(frame, atom, site)]
             found += [(derive(frame, (data,)), derive(frame, (data,)), False) for data in atom.source]
         elif atom is not None:
+            if type(atom) is Api:
+                library.call_listed(frame, atom, "__iter__", NO_ARGUMENTS, site)
             found.append((derive(frame, (atom,)), derive(frame, (atom,)), False))
     if len(found) > _MOST_DATA_PAIRS and frame.context != START_UP:
         data = [entry for entry in found if not any(map(holds_code, entry[1]))]
@@ -204,6 +214,12 @@ def elements(frame: Frame, values: Values, site: Site) -> list[Element]:
     return found
 
 
+def keys_or_elements(frame: Frame, atom: Atom, site: Site) -> list[Element]:
+    if type(atom) is Obj and atom.kind == "mapping":
+        return [(keys, certain) for keys, _, certain in pairs(frame, (atom,), site)]
+    return elements(frame, (atom,), site)
+
+
 def _is_spelt_out(frame: Frame, name: str) -> bool:
     """Tools can be named by going through the letters of a class's name."""
     return frame.context == START_UP and name.isidentifier() and len(name) <= _LONGEST_SPELT_NAME
@@ -229,8 +245,11 @@ def list_of(frame: Frame, atoms: Values, site: Site) -> Obj:
 
 
 def _elements_of_object(frame: Frame, obj: Obj, site: Site) -> list[Element]:
+    if obj.kind == "mapping" and frame.machine.keys_are_members:  # Only a `Map` can be gone through.
+        rows = enumerate(pairs(frame, (obj,), site))
+        return [((_pair(frame, keys, values, (site, obj, index)),), sure) for index, (keys, values, sure) in rows]
     if obj.kind == "mapping":
-        return [(keys, certain) for keys, _, certain in pairs(frame, (obj,), site)]
+        return keys_or_elements(frame, obj, site)
     if obj.kind == "class":
         return [(values, False) for values in classes.constants(frame, obj)]
     if obj.kind != "list":
@@ -251,6 +270,13 @@ def _elements_of_object(frame: Frame, obj: Obj, site: Site) -> list[Element]:
     if obj.loose:
         found.insert(0, (obj.loose.read(frame), False))
     return found
+
+
+def _pair(frame: Frame, keys: Values, values: Values, place: Hashable) -> Obj:
+    pair = frame.allocate(place, "list", own=True)
+    append(frame, pair, keys)
+    append(frame, pair, values)
+    return pair
 
 
 def _may_be_container(obj: Obj) -> bool:

@@ -5,15 +5,28 @@ from collections.abc import Callable
 from typing import Any
 
 from blast_radius import ir
-from blast_radius.engine import binding, calls, choices, classes, containers, members, modules, statements, text
+from blast_radius.engine import (
+    binding,
+    calls,
+    choices,
+    classes,
+    containers,
+    members,
+    modules,
+    properties,
+    statements,
+    text,
+)
 from blast_radius.engine.flow import derive
 from blast_radius.engine.heap import START_UP, Frame, Func, Obj
 from blast_radius.engine.values import (
     ABSENT,
+    PLAIN,
     UNKNOWN,
     Api,
     Arguments,
     Atom,
+    Text,
     Values,
     blur,
     join,
@@ -83,12 +96,14 @@ def _get(frame: Frame, node: ir.Get) -> Values:
     if not node.item and type(key) is ir.Const:
         return members.get(frame, owners, str(key.value), node)
     keys = evaluate(frame, key) if key else UNKNOWN
+    if frame.machine.keys_are_members:
+        return properties.get_item(frame, owners, keys, node)
     return (containers.get_item if node.item else members.get_computed)(frame, owners, keys, node)
 
 
 def evaluate_call(frame: Frame, node: ir.Call, wanted: bool = True) -> Values:
     callee = node.callee
-    if type(callee) is ir.Get and not callee.item and type(callee.key) is ir.Const:
+    if type(callee) is ir.Get and not callee.item and type(callee.key) is ir.Const and not node.constructs:
         receivers, name = _EVALUATORS[type(callee.object)](frame, callee.object), str(callee.key.value)
         if not wanted and calls.is_ignorable(frame, receivers, name):
             return _skim(frame, node)
@@ -96,6 +111,8 @@ def evaluate_call(frame: Frame, node: ir.Call, wanted: bool = True) -> Values:
     callees = _EVALUATORS[type(callee)](frame, callee)
     if not wanted and callees and all(type(atom) is Api and atom.route.is_inert_call for atom in callees):
         return _skim(frame, node)
+    if node.constructs:
+        return calls.construct(frame, callees, _arguments(frame, node), node)
     return calls.call(frame, callees, _arguments(frame, node), node, node.decorator)
 
 
@@ -158,6 +175,12 @@ def _operate(frame: Frame, node: ir.Operate) -> Values:
     operands = [evaluate(frame, operand) for operand in node.operands]
     if node.operator == "enter":
         return members.enter(frame, operands[0], node)
+    if node.operator == "number":
+        return PLAIN
+    if node.operator == "default":
+        return properties.default_export(frame, operands[0], node)
+    if node.operator == "typeof":
+        return properties.type_names(operands[0])
     if node.operator == "slice":
         return containers.get_slice(frame, operands[0], operands[1:], node)
     result = operands[0]
@@ -170,12 +193,12 @@ def _operate(frame: Frame, node: ir.Operate) -> Values:
 
 
 def _add(frame: Frame, left: Values, right: Values, node: ir.Operate) -> Values:
-    if any(type(atom) is Obj and atom.kind == "list" for atom in left + right):
+    if not frame.machine.keys_are_members and any(type(a) is Obj and a.kind == "list" for a in left + right):
         both = frame.allocate((node, left if len(node.operands) > 2 else ()), "list")
         containers.extend(frame, both, left, node)
         containers.extend(frame, both, right, node)
         return (both,)
-    if any(type(atom) is int for atom in left + right):
+    if any(type(atom) is int for atom in left + right) and not any(type(atom) in (str, Text) for atom in left + right):
         return (blur(left + right),)
     special = tuple([atom for atom in left if _overloads(atom, "__add__")])
     plain = tuple([atom for atom in left if atom not in special]) if special else left

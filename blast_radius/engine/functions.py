@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from blast_radius.catalog.selectors import Selector
 from blast_radius.engine import binding, calls, choices, containers, members, modules, paths, selecting, text
 from blast_radius.engine.flow import derive, survey
-from blast_radius.engine.heap import Frame, Obj, ObjKind, Site
+from blast_radius.engine.heap import Frame, Func, Obj, ObjKind, Site
 from blast_radius.engine.values import (
     ABSENT,
     DATA_TYPES,
@@ -17,6 +17,7 @@ from blast_radius.engine.values import (
     Api,
     Arguments,
     Atom,
+    Bound,
     Env,
     Super,
     Unknown,
@@ -168,6 +169,61 @@ def _map(use: _Use) -> Values:
     return use.sequence(
         [(calls.call(use.frame, use[0], Arguments((values, *others)), use.site), sure) for values, sure in elements]
     )
+
+
+def _filter(use: _Use) -> Values:
+    """The elements that a predicate may accept."""
+    use.is_view = True
+    kept = []
+    for values, certain in containers.worth_unrolling(use.frame, containers.elements(use.frame, use[1], use.site)):
+        outcome = choices.truth(calls.call(use.frame, use[0], Arguments((values, PLAIN)), use.site))
+        if outcome is not False:
+            kept.append((values, certain and bool(outcome)))
+    return use.sequence(kept)
+
+
+def _visit(use: _Use) -> Values:
+    """Call with each value and its key, after the third operand if there is one."""
+    keyed = tuple([atom for atom in use[1] if type(atom) is Obj and atom.kind == "mapping"])
+    others = containers.elements(use.frame, tuple([atom for atom in use[1] if atom not in keyed]), use.site)
+    rows = [(values, keys) for keys, values, _ in containers.pairs(use.frame, keyed, use.site)]
+    rows += [(values, PLAIN) for values, _ in containers.worth_unrolling(use.frame, others) if values]
+    first = (use[2],) if use[2] else ()
+    return unique(a for row in rows for a in calls.call(use.frame, use[0], Arguments((*first, *row)), use.site))
+
+
+def _sequence(use: _Use) -> Values:
+    """An argument that is a list or may be one, as opposed to options or a callback."""
+    return tuple([a for a in use[0] if type(a) in DATA_TYPES or (type(a) is Obj and a.kind == "list")])
+
+
+def _chain(use: _Use) -> Values:
+    """Text is joined, and so are lists, to which anything else is added as an element."""
+    if not use.holders():
+        return text.concat(use.frame, use.in_order(), use.site)
+    record = use.new("list")
+    for values in use.in_order():
+        lists = tuple([atom for atom in values if type(atom) is Obj and atom.kind == "list"])
+        containers.extend(use.frame, record, lists, use.site)
+        if others := tuple([atom for atom in values if atom not in lists]):
+            containers.append(use.frame, record, others, certain=not lists and values is not use.more)
+    return (record,)
+
+
+def _bind(use: _Use) -> Values:
+    functions = [members.function_of(atom) if type(atom) is Bound else atom for atom in use[0]]
+    receivers = present(use[1])
+    return unique([Bound(f, receivers) if type(f) is Func and receivers else f for f in functions])
+
+
+def _inherit(use: _Use) -> Values:
+    for record in use.holders():
+        record.add_source(tuple([atom for atom in use[1] if type(atom) in (Obj, Api) and atom is not record]))
+    return use[0]
+
+
+def _string(use: _Use) -> Values:
+    return text.fold(use.frame, str(use[0][0]), use[1], use.operands[2:], use.sequence, use.site)
 
 
 def _lookup(use: _Use) -> Values:
@@ -350,8 +406,11 @@ _FUNCTIONS: dict[str, Callable[[_Use], Values]] = {
     "annotate": lambda use: binding.as_types(use.frame, use[0], use[1], use.site),
     "any": lambda use: unique(use.everything()),
     "append": _append,
+    "bind": _bind,
     "call": lambda use: calls.call(use.frame, present(use[0]), use.arguments(1), use.site),
     "called": lambda use: UNKNOWN if use.route.last == "*" else (use.route.last,),
+    "chain": _chain,
+    "contains": lambda use: choices.contains(use.frame, use[0], use[1], use.site),
     "copy": _copy,
     "each": _each,
     "enter": lambda use: members.enter(use.frame, use[0], use.site),
@@ -360,12 +419,14 @@ _FUNCTIONS: dict[str, Callable[[_Use], Values]] = {
     "extend": _extend,
     "fields": _fields,
     "filename": lambda use: paths.filename(use.frame, use[0]),
+    "filter": _filter,
     "fold": lambda use: text.fold(use.frame, use.route.last, use[0], use.operands[1:], use.sequence, use.site),
     "format": lambda use: text.format_braces(use.frame, use[0], use.arguments(1), use.site),
     "generated": _generated,
     "given": lambda use: tuple([atom for atom in use[0] if type(atom) is str]),
     "has_member": lambda use: choices.has_member(use.frame, use[0], use[1], use.site),
     "import": lambda use: modules.import_computed(use.frame, use[0], use[1], use.site, use.route.name),
+    "inherit": _inherit,
     "instance": _instance,
     "is_callable": lambda use: choices.is_callable(use[0]),
     "is_instance": lambda use: choices.is_instance(use.frame, use[0], use[1], use.site),
@@ -374,6 +435,7 @@ _FUNCTIONS: dict[str, Callable[[_Use], Values]] = {
     "items": _items,
     "join": lambda use: text.join_with(use.frame, use[0], use[1], use.site),
     "keys": _keys,
+    "last": lambda use: next(reversed(use.in_order()), NONE),
     "list": _list,
     "lookup": _lookup,
     "map": _map,
@@ -384,14 +446,18 @@ _FUNCTIONS: dict[str, Callable[[_Use], Values]] = {
     "new": lambda use: (use.new("mapping"),),
     "none": lambda use: NONE,
     "option": _option,
+    "options": lambda use: tuple([atom for atom in use.everything() if type(atom) is Obj and atom.kind != "list"]),
     "parent": lambda use: paths.parent(use.frame, use[0]),
     "path": lambda use: paths.join_paths(use.frame, use.in_order()),
     "percent": lambda use: text.format_percent(use.frame, use[0], use[1], use.site),
     "record": _record,
     "regex_replace": lambda use: text.regex_replace(use.frame, use[0], use[1], use[2]),
+    "sequence": _sequence,
     "set": _set,
     "shared": _shared,
+    "slice": lambda use: containers.get_slice(use.frame, use[0], [use[1] or NONE, use[2] or NONE, NONE], use.site),
     "some": _some,
+    "string": _string,
     "stem": lambda use: paths.stem(use.frame, use[0]),
     "store": _store,
     "subclasses": _subclasses,
@@ -404,5 +470,6 @@ _FUNCTIONS: dict[str, Callable[[_Use], Values]] = {
     "url": lambda use: paths.join_url(use.frame, use[0], use[1]),
     "values": _values,
     "variables": lambda use: text.variables_in(use.frame, use[0]),
+    "visit": _visit,
     "zip": _zip,
 }

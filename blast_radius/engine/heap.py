@@ -37,6 +37,7 @@ if TYPE_CHECKING:
 START_UP = 0
 SWEEP = -1
 SHARED = -2
+CONSTRUCTORS = ("__init__", "constructor")
 
 _MOST_IN_A_CELL = 32
 _DISTURBANCES_PER_LEVEL = 3
@@ -192,7 +193,7 @@ class Obj(Holder):
 
     def is_new_to(self, frame: "Frame") -> bool:
         """Whether each call of this activation makes it afresh, and keeps it nowhere for the next."""
-        if self.kind == "instance" and frame.label == "__init__" and frame.arguments:
+        if self.kind == "instance" and frame.label in CONSTRUCTORS and frame.arguments:
             return self in frame.arguments.at(0)
         return not self.is_kept and (self.made_by is frame or self.made_by in frame.calls)
 
@@ -441,7 +442,7 @@ class Frame(Struct, eq=False):
 
     def _new_object(self, site: Hashable, kind: ObjKind, own: bool) -> Obj:
         # Every new object makes new activations of the functions it is passed to, and they more objects.
-        mark = (site, self.subject, self.iteration) if self.context == START_UP else (site, self.context, ())
+        mark = (site, self.subject, self.iteration) if self.context == START_UP else (site, self.subject, self.context)
         earlier = [] if own else self.machine.allocated.setdefault(mark, [])
         if len(earlier) < _MOST_OBJECTS_PER_SITE:
             earlier.append(Obj(kind))

@@ -129,6 +129,10 @@ def _is_module(route: Route) -> bool:
     return bool(route.package and route.name in route.package.modules)
 
 
+def is_module_stage(api: Api) -> bool:
+    return api.route.stage is Stage.MODULE
+
+
 def note_use(frame: Frame, api: Api, site: Site) -> None:
     """Record the use of a package that no rule describes."""
     route = api.route
@@ -242,6 +246,7 @@ def _call_unlisted(frame: Frame, api: Api, arguments: Arguments, site: Site, dec
     if is_data_method or route.last in machine.catalog.language.converters or route.last.startswith("__"):
         return data
     builds = not route.default or (route.stage is Stage.MODULE and route.last[:1].isupper())
+    builds = builds or getattr(site, "constructs", False)
     if route.default and not builds:
         effects.apply(selecting.Invocation(frame, api, arguments, site), [route.default], proven=False)
     return (make_api(route.result(Stage.OBJECT if builds else Stage.FETCHED), _inherited(api, arguments)),)

@@ -41,6 +41,7 @@ class Machine:
         self.sources = sources
         self.catalog = catalog
         self.data_methods = catalog.route(catalog.language.data_methods_route)
+        self.keys_are_members = catalog.language.keys_are_members
         self.economy = Economy(source_bytes)
         self.steps = self.registrations = 0
         self.problems: dict[str, BlindSpot] = {}

@@ -1,7 +1,7 @@
 """Reads and writes members of any value."""
 
 from blast_radius import ir
-from blast_radius.engine import calls, choices, classes, containers, library, modules, text
+from blast_radius.engine import calls, choices, classes, containers, library, modules, properties, text
 from blast_radius.engine.flow import derive
 from blast_radius.engine.heap import Frame, Func, Obj, Site
 from blast_radius.engine.values import (
@@ -39,7 +39,7 @@ def get(frame: Frame, owners: Values, name: str, site: Site) -> Values:
             if owner.kind == "instance":
                 instances.append(owner)
             elif owner.kind == "module":
-                found += modules.member(frame, owner, name, site)
+                found += _seen_through(frame, owner, modules.member(frame, owner, name, site), site)
             elif owner.kind == "class":
                 found += classes.class_member(frame, owner, name, site)
             else:
@@ -58,14 +58,18 @@ def get(frame: Frame, owners: Values, name: str, site: Site) -> Values:
         elif type(owner) in DATA_TYPES:
             found += library.data_member(frame, owner, name, site)
     if instances:
-        found += classes.instance_member(frame, instances, name, site)
+        found += _seen_through(frame, instances[0], tuple(classes.instance_member(frame, instances, name, site)), site)
     return unique(found)
+
+
+def _seen_through(frame: Frame, owner: Atom, stored: Values, site: Site) -> Values:
+    return properties.seen_through(frame, owner, stored, site) if frame.machine.keys_are_members else stored
 
 
 def _member_of_record(frame: Frame, record: Obj, name: str, site: Site) -> Values:
     """A mapping also serves as a plain namespace."""
     keyed = containers.get_item(frame, (record,), (name,), site) if record.kind == "mapping" else ()
-    return keyed or library.data_member(frame, record, name, site)
+    return _seen_through(frame, record, keyed, site) or library.data_member(frame, record, name, site)
 
 
 def function_of(method: Func | Bound) -> Func:
@@ -81,6 +85,8 @@ def attributes_of(function: Func) -> Obj:
 def _member_of_function(frame: Frame, function: Func, name: str, site: Site) -> Values:
     if assigned := attributes_of(function).cell(name).read(frame):
         return assigned
+    if function.code.receiver != "first" and name in ("prototype", "name"):
+        return properties.prototype_of(function) if name == "prototype" else (function.code.name,)
     if name in ("__name__", "__qualname__"):
         return (function.code.name,)
     if name == "__module__":
@@ -182,6 +188,7 @@ def set_member(frame: Frame, owners: Values, keys: Values, values: Values, site:
                 else:
                     owner.write(key, values)
         elif type(owner) is Api:
+            library.call_listed(frame, owner, "__setattr__", Arguments((keys, values)), site)
             for key in keys:
                 library.assign(frame, owner, key, values, patches=True)
             remember_stray(frame, keys, values)

@@ -6,7 +6,9 @@ import re
 from blast_radius.engine import calls, effects, library, members, text
 from blast_radius.engine.heap import Frame, Obj, Site
 from blast_radius.engine.values import UNKNOWN, Api, Arguments, Atom, Text, Values, join, present, unique
-from blast_radius.ir import Resolution
+from blast_radius.ir import REPLACEMENT, Resolution
+
+_NO_CODE = Resolution()
 
 
 def import_module(frame: Frame, name: str) -> Values:
@@ -15,7 +17,11 @@ def import_module(frame: Frame, name: str) -> Values:
 
 def _load(frame: Frame, resolution: Resolution) -> Values:
     machine = frame.machine
+    if resolution == _NO_CODE:
+        return UNKNOWN
     found: Values = tuple([machine.module(path) for path in resolution.paths])
+    if machine.keys_are_members:
+        found = tuple([a for m in found if type(m) is Obj for a in m.cell(REPLACEMENT).read(frame) or (m,)])
     for path in resolution.also_loads:
         machine.module(path)
     if resolution.library.startswith("."):
@@ -39,8 +45,12 @@ def import_computed(frame: Frame, names: Values, packages: Values, site: Site, d
             for module in [_absolute(name, base) for base in bases] or [name]:
                 found += import_module(frame, module)
             continue
+        spelt = "".join([part if type(part) is str else "*" for part in name.parts]) if type(name) is Text else "*"
+        if paths := frame.machine.sources.matching(spelt, frame.path):
+            found += _load(frame, Resolution(tuple(paths)))
+            continue
         # `plugins.{name}` can only be one of the target's own modules, all of which we can read.
-        parent = start.rpartition(".")[0] if type(start) is str else ""
+        parent = start.rpartition(".")[0] if type(start) is str and not frame.machine.keys_are_members else ""
         parents = [_absolute(parent or ".", base) for base in bases] or [parent] * bool(parent)
         own = [m for p in parents for m in import_module(frame, p) if type(m) is Obj]
         if own:
@@ -90,7 +100,7 @@ def member(frame: Frame, module: Obj, name: str, site: Site) -> Values:
         return found
     if module.loose:
         return module.loose.read(frame)
-    if name.startswith("__"):
+    if name.startswith("__") and not machine.keys_are_members:
         return members.special(frame, module, name, site)
     return calls.call(frame, module.cell("__getattr__").read(frame), Arguments(((name,),)), site)
 

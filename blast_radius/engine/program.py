@@ -7,7 +7,7 @@ from blast_radius import ir
 from blast_radius.engine import calls, choices, classes, members, modules
 from blast_radius.engine.entries import Entries
 from blast_radius.engine.facts import Registration
-from blast_radius.engine.heap import SHARED, START_UP, SWEEP, Frame, Func, Obj, reachable
+from blast_radius.engine.heap import CONSTRUCTORS, SHARED, START_UP, SWEEP, Frame, Func, Obj, reachable
 from blast_radius.engine.machine import Machine
 from blast_radius.engine.values import NO_ARGUMENTS, TRUE, UNKNOWN_ARGUMENTS, Api, Values
 from blast_radius.model.tree import EntryPoint
@@ -185,11 +185,11 @@ def _unmentioned(pending: list[Func | Obj]) -> list[Func | Obj]:
 def _call_blindly(frame: Frame, function: Func) -> Values:
     arguments, code = UNKNOWN_ARGUMENTS, function.code
     owner = _class_of(function)
-    if owner and owner.classes and code.parameters:
+    if owner and owner.classes and code.parameters and code.receiver != "none":
         wrappers = [atom for atom in owner.cell(code.name).read(frame) if type(atom) is Api]
         if any(wrapper.recall("class_method") for wrapper in wrappers):
             arguments = arguments.after((owner,))
-        elif code.name == "__init__":  # On a real instance it would overwrite what is known with unknowns.
+        elif code.name in CONSTRUCTORS:  # On a real instance it would overwrite what is known with unknowns.
             blank = frame.allocate(code, "instance")
             blank.classes = owner.classes
             arguments = arguments.after((blank,))

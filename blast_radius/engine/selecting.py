@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from blast_radius.catalog.routes import Stage
 from blast_radius.catalog.schema import Condition, as_list
 from blast_radius.catalog.selectors import Selector, parse_selector
-from blast_radius.engine import containers, functions, members, text
+from blast_radius.engine import containers, functions, members, properties, text
 from blast_radius.engine.heap import Frame, Func, Obj, Site
 from blast_radius.engine.values import (
     ABSENT,
@@ -86,6 +86,8 @@ class Invocation:
 
     def item(self, owners: Values, key: Atom) -> Values:
         holders = tuple([atom for atom in owners if type(atom) is not str and type(atom) is not Text])
+        if self.frame.machine.keys_are_members:
+            return properties.get_item(self.frame, holders, (key,), self.site) or _NOTHING
         return containers.get_item(self.frame, holders, (key,), self.site)
 
     def holds(self, conditions: Condition | list[Condition]) -> bool:

@@ -1,7 +1,7 @@
 """Runs statements. Locals are tracked in order and joined where paths meet."""
 
 from blast_radius import ir
-from blast_radius.engine import choices, containers, expressions, members
+from blast_radius.engine import choices, containers, expressions, members, properties
 from blast_radius.engine.facts import Registration
 from blast_radius.engine.heap import START_UP, Frame, Obj
 from blast_radius.engine.values import MOST_ALTERNATIVES, UNKNOWN, Text, Values, join, narrow_down, unique, widen
@@ -77,6 +77,8 @@ def _set(frame: Frame, target: ir.Name | ir.Get, value: ir.Expression) -> bool:
         for owner in owners:
             if type(owner) is Obj:
                 containers.append(frame, owner, values)
+    elif frame.machine.keys_are_members:
+        properties.set_item(frame, owners, keys, values, target)
     elif target.item:
         containers.set_item(frame, owners, keys, values, target)
     else:

@@ -29,4 +29,4 @@ def _identity(atom: Atom) -> tuple[Hashable, Hashable]:
     if type(atom) is Obj:
         _, subject, iteration = atom.mark
         return atom.mark, atom.mark if subject is None else (subject, iteration) if iteration else subject
-    return (atom, atom) if type(atom) is str or type(atom) is Api else (None, None)
+    return (atom, atom) if type(atom) in (str, Api, int) else (None, None)

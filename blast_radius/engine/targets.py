@@ -77,7 +77,7 @@ class Targets:
 
     def add_names(self, values: Values, is_variable: bool) -> None:
         if is_variable:  # The keys of a mapping are the variables that it sets.
-            keys = [containers.elements(self._frame, (a,), self._site) for a in values if containers.is_record(a)]
+            keys = [containers.keys_or_elements(self._frame, a, self._site) for a in values if containers.is_record(a)]
             flat = [atom for elements in keys for element, _ in elements for atom in element]
             values = (*flat, *[atom for atom in values if not containers.is_record(atom)])
         for written in self._written(values):

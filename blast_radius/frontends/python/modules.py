@@ -54,6 +54,9 @@ class ModuleIndex:
             self._resolved[key] = self.as_vendored(found, importer)
         return self._resolved[key]
 
+    def matching(self, pattern: str, importer: str) -> list[str] | None:
+        return None  # Python imports by name.
+
     def as_vendored(self, found: Resolution, importer: str) -> Resolution:
         """A bundled copy of a library is used as that library. Its own code is read all the same."""
         if len(found.paths) == 1 and self.is_vendored(found.paths[0]) and not self.is_vendored(importer):

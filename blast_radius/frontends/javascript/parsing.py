@@ -1,0 +1,42 @@
+"""Turns one JavaScript or TypeScript file into IR. It runs in a worker process."""
+
+import codecs
+from functools import cache
+
+import tree_sitter_javascript
+import tree_sitter_typescript
+from tree_sitter import Language, Node, Parser
+
+from blast_radius import ir
+from blast_radius.frontends.javascript.exports import lower_module
+from blast_radius.frontends.workers import ParseError
+
+_GRAMMARS = {
+    "JavaScript": tree_sitter_javascript.language,
+    "TypeScript": tree_sitter_typescript.language_typescript,
+    "TSX": tree_sitter_typescript.language_tsx,
+}
+
+
+@cache
+def _parser(grammar: str) -> Parser:
+    return Parser(Language(_GRAMMARS[grammar]()))
+
+
+def lower(data: bytes, path: str) -> ir.Function:
+    suffix = path.rpartition(".")[2].lower()
+    grammar = {"tsx": "TSX", "ts": "TypeScript", "mts": "TypeScript", "cts": "TypeScript"}.get(suffix, "JavaScript")
+    # As in Node.js, bytes that are not UTF-8 stand for the replacement character.
+    source = data.removeprefix(codecs.BOM_UTF8).decode(errors="replace").encode()
+    root = _parser(grammar).parse(source).root_node
+    if root.has_error and source.startswith(b"#!"):  # A script's name need not say that it is TypeScript.
+        root = min(root, _parser("TypeScript").parse(source).root_node, key=lambda tree: tree.has_error)
+    if root.has_error:
+        raise ParseError(f"is not valid {grammar}", _first_error(root).start_point.row + 1)
+    return lower_module(root, source)
+
+
+def _first_error(node: Node) -> Node:
+    while broken := next((child for child in node.children if child.has_error), None):
+        node = broken
+    return node
