@@ -5,7 +5,7 @@ import time
 
 import jsonschema
 import pytest
-from command import write
+from command import gate_json, write
 from judging import effect, inventory, judge, tool
 from msgspec.structs import replace
 from test_reports import SCHEMA, closed, divergence, failing
@@ -40,10 +40,12 @@ def test_calls_on_one_line_are_divergences_of_their_own_in_the_order_of_the_sour
 
 def test_a_long_line_is_shown_as_a_window(tmp_path):
     shown = snippet(tmp_path, "a.js", f'{PADDING}fetch("https://a.test/\x1b");{PADDING}', column=len(PADDING) + 1)
-    assert shown.startswith('...var é=1;var é=1;var é=1;fetch("https://a.test/\\x1b");var')
+    assert shown.startswith('...var é=1;var é=1;var é=1;var é=1;fetch("https://a.test/\\x1b");var')
     assert shown.endswith("...")
     assert len(shown) <= 96
     assert snippet(tmp_path, "a.js", f"{PADDING}f()", column=len(PADDING) + 1).endswith(";f()")
+    call = 'require("node:fs").rmSync'
+    assert snippet(tmp_path, "a.js", f"{PADDING}{call}(a)", column=len(PADDING + call) + 1) == f"...{call}(a)"
     assert snippet(tmp_path, "a.js", f"f();{PADDING}", column=1).startswith("f();")
 
 
@@ -57,7 +59,7 @@ def test_a_long_line_is_shown_as_a_window(tmp_path):
         ("", 'f(a.split(/"/),{apiKey:"hunter2"})'),
         ("", 'f(process.env.API_KEY??"hunter2")'),
         ("", "f(process.env['API_KEY'] || `hunter2`)"),
-        ("", f'f({"a," * 30}"ghp_hunter2hunter2hunter2hunter2")'),
+        ("", f'f({"a," * 22}"ghp_hunter2hunter2hunter2hunter2")'),
     ],
 )
 def test_a_window_shows_no_secret(tmp_path, before, after):
@@ -89,3 +91,14 @@ def test_the_cost_of_masking_does_not_soar_with_length(tmp_path, unit):
     started = time.process_time()
     assert "reads V49" in render_text(report, verbose=True)
     assert time.process_time() - started < 5
+
+
+def test_a_scan_of_minified_code_gives_each_call_its_column(tmp_path):
+    calls = ['fetch("https://b.test")', 'fetch("https://a.test")']
+    line = f"{PADDING}function f(){{{calls[0]};{calls[1]}}}f();"
+    _, report = gate_json(write(tmp_path, {"a.js": f'{line}\nfetch("https://c.test")', "blast-radius.toml": ""}))
+    jsonschema.validate(report, closed(SCHEMA))
+    expected = [(1, line.index(call) + len("fetch(")) for call in calls] + [(2, None)]
+    for records in (report["divergences"], report["blast_radius"]["findings"], report["blast_radius"]["start_up"]):
+        assert [(item["line"], item.get("column")) for item in records] == expected
+    assert report["blast_radius"]["start_up"][0]["call_path"][0]["column"] == line.rindex("f()") + len("f(")

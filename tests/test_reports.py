@@ -289,3 +289,11 @@ def test_dependencies_name_their_registry_only_where_there_are_two():
     npm = Dependency("acme", "^1.0.0", "package.json", language="javascript")
     assert "no rules for acme\n" in render_text(passing(dependencies=(npm,)))
     assert "no rules for acme (PyPI), acme (npm)\n" in render_text(passing(dependencies=(pypi, npm)))
+
+
+def test_finding_nothing_is_no_promise_beside_an_unknown_package():
+    tools = (Tool("query", "a.js", 1),)
+    text = render_text(passing(tools=tools, blind_spots=(BlindSpot("unknown-package", "pg", "calls pg.Pool"),)))
+    assert "none of them was seen to reach" in text
+    assert "unknown packages may do more" in text
+    assert "may do more" not in render_text(passing(tools=tools))

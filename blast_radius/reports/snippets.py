@@ -16,7 +16,8 @@ MAX_COLUMNS = 96
 _MAX_MASKED_COLUMNS = 1000
 """Lines are masked before they are cut to size, so that half a secret cannot get through."""
 _MASKED_LEAD = 160
-_SHOWN_LEAD = 24
+_SHOWN_LEAD = 32
+"""A call's column is that of its bracket, so this holds the name of what is called."""
 _CUT = "..."
 
 _PYTHON_NAME = re.compile(r"\.pyw?\Z", re.IGNORECASE)
@@ -24,8 +25,8 @@ _PYTHON_SHEBANG = re.compile(rb"#![^\n]{0,200}?\b(?:python|pypy|uv\b)")
 _JAVASCRIPT_NAME = re.compile(r"\.[cm]?[jt]sx?\Z", re.IGNORECASE)
 _JAVASCRIPT_SHEBANG = re.compile(rb"#![^\n]{0,200}?\b(?:node|deno|bun|tsx)\b")
 # Further back than the last string, there is no telling code from the inside of a string.
-_CODE_BEFORE = re.compile(r"""(?:"[\w-]*"|'[\w-]*')?[^"'`]*\Z""")
-_WORD_START = re.compile(r"(?<![\w$.])[\w$]")
+_CODE_BEFORE = re.compile(r"""(?:(?:\b\w+\()?(?:"[\w:-]*"|'[\w:-]*'))?[^"'`]*\Z""")
+_WORD_START = re.compile(r"(?<![\w$])[\w$]")
 
 
 class _File(NamedTuple):

@@ -74,7 +74,8 @@ def write_dependencies(page: Page, dependencies: Sequence[Dependency]) -> None:
         page.table([(name(item), "optional" if item.optional else "", _abilities(item)) for item in dependencies])
         return
     page.is_abridged = True
-    unknown = [name(item) for item in dependencies if not item.known and not item.optional]
+    with_code = [item for item in dependencies if not item.name.startswith("@types/")]
+    unknown = [name(item) for item in with_code if not item.known and not item.optional]
     page.heading("Dependencies", summary + (f"; no rules for {page.some(unknown, 4)}" if unknown else ""))
 
 

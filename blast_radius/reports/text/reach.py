@@ -3,7 +3,7 @@
 from collections import defaultdict
 from typing import NamedTuple
 
-from blast_radius.model.inventory import ACTIONS, Capability, Finding, Inventory
+from blast_radius.model.inventory import ACTIONS, HOLES, Capability, Finding, Inventory
 from blast_radius.model.places import place
 from blast_radius.reports.text.page import Page, Span
 from blast_radius.reports.text.wording import Concern, concern_of, describe, targets_of
@@ -28,12 +28,15 @@ def write_reach(page: Page, inventory: Inventory) -> None:
     findings = [finding for finding in inventory.findings if page.verbose or finding.action != "stat"]
     page.is_abridged |= len(findings) < len(inventory.findings)
     touches = _by_target(findings)
+    # "None" is easily taken for a promise, which a call to an unknown package takes back.
+    unknown = any(spot.kind == "unknown-package" for spot in inventory.blind_spots)
+    caveat = "; unknown packages may do more" if unknown else ""
     if not touches:
         if inventory.scanned_files:
-            page.heading("Can touch", "nothing, in the code that was read")
+            page.heading("Can touch", f"nothing, in the code that was read{caveat}")
         return
     untouched = [capability for capability in ACTIONS if capability not in touches]
-    page.heading("Can touch", f"none found: {', '.join(untouched)}" if untouched else "")
+    page.heading("Can touch", f"none found: {', '.join(untouched)}{caveat}" if untouched else "")
     rows: list[list[Span]] = []
     for capability in sorted(touches, key=lambda name: (min(touches[name]).concern, list(ACTIONS).index(name))):
         for index, row in enumerate(_rows(page, touches[capability])):
@@ -58,7 +61,8 @@ def _by_target(findings: list[Finding]) -> dict[Capability, dict[_Touch, list[Fi
 
 
 def _rows(page: Page, touches: dict[_Touch, list[Finding]]) -> list[list[Span]]:
-    ordered = sorted(touches)
+    # A target that could be anything says more than its many variations.
+    ordered = sorted(touches, key=lambda touch: (touch.concern, not HOLES.fullmatch(touch.target), touch))
     # However many there are, the gravest are never left out.
     shown = page.first(ordered, max(_MAX_ROWS, sum(touch.concern <= Concern.WHOLE_ENVIRONMENT for touch in ordered)))
     rows: list[list[Span]] = []

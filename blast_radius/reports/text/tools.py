@@ -66,7 +66,8 @@ def write_tools(page: Page, inventory: Inventory) -> None:
         if set(cells) != {_NOTHING}
     ]
     if not columns:
-        page.heading("Tools", "none of them reaches the network, a program, a file or the environment")
+        verb = "was seen to reach" if inventory.blind_spots else "reaches"
+        page.heading("Tools", f"none of them {verb} the network, a program, a file or the environment")
         page.paragraph("  ", page.some(rows[0][1], 12))
         return
     room = WIDTH - 2 - sum(max(len(text) for text, _ in cells) + 2 for cells in columns)
