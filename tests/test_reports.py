@@ -297,3 +297,10 @@ def test_finding_nothing_is_no_promise_beside_an_unknown_package():
     assert "none of them was seen to reach" in text
     assert "unknown packages may do more" in text
     assert "may do more" not in render_text(passing(tools=tools))
+
+
+def test_many_arguments_do_not_crowd_out_the_name_of_a_tool():
+    arguments = [f"argument_{number}" for number in range(9)]
+    report = passing(tools=(Tool("edit_block", "s.py", 1, effects=(effect("env", "read", "A", *arguments),)),))
+    assert "edit_block(argument_0,argument_1,argument_2,argument_3,...)" in render_text(report)
+    assert "argument_8)" in render_text(report, verbose=True)

@@ -97,7 +97,7 @@ def _signature(tool: Tool) -> str:
 
 
 def _name_lines(page: Page, names: list[str], width: int) -> list[str]:
-    names = [page.fit(name, width - 1) for name in names]
+    names = [_fitted(page, name, width - 1) for name in names]
     # A name takes at least three columns, which bounds how many are worth trying.
     most = len(names) if page.verbose else min(len(names), _MAX_NAME_LINES * width // 3)
     for limit in range(most, 0, -1):
@@ -107,6 +107,16 @@ def _name_lines(page: Page, names: list[str], width: int) -> list[str]:
             break
     page.is_abridged |= bool(more)
     return lines or [""]
+
+
+def _fitted(page: Page, signature: str, width: int) -> str:
+    """Leaves out arguments before it shortens the name, which is what `explain` needs."""
+    if page.verbose or len(signature) <= width or not signature.endswith(")"):
+        return page.fit(signature, width)
+    page.is_abridged = True
+    name, _, arguments = signature.rpartition("(")
+    kept, comma, _ = arguments[: max(0, width - len(name) - len("(...)"))].rpartition(",")
+    return page.fit(f"{name}({kept}{comma}...)", width)
 
 
 def _reach(page: Page, effects: Sequence[Effect]) -> Reach:
@@ -154,5 +164,5 @@ def _targets(page: Page, effects: list[Effect], noun: str) -> str:
         return f"unknown {noun}"
     text = ", ".join(known)
     if len(text) > _MAX_TARGET_WIDTH:
-        text = page.fit(known[0], _MAX_TARGET_WIDTH) + (f" +{len(known) - 1}" if known[1:] else "")
+        text = page.fit(min(known, key=len), _MAX_TARGET_WIDTH) + (f" +{len(known) - 1}" if known[1:] else "")
     return text if len(known) == len(targets) else f"{text}, unknown"
