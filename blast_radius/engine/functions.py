@@ -5,7 +5,18 @@ from itertools import count
 from typing import TYPE_CHECKING
 
 from blast_radius.catalog.selectors import Selector
-from blast_radius.engine import binding, calls, choices, containers, members, modules, paths, selecting, text
+from blast_radius.engine import (
+    binding,
+    calls,
+    choices,
+    command_lines,
+    containers,
+    members,
+    modules,
+    paths,
+    selecting,
+    text,
+)
 from blast_radius.engine.flow import derive, survey
 from blast_radius.engine.heap import Frame, Func, Obj, ObjKind, Site
 from blast_radius.engine.values import (
@@ -409,7 +420,9 @@ _FUNCTIONS: dict[str, Callable[[_Use], Values]] = {
     "bind": _bind,
     "call": lambda use: calls.call(use.frame, present(use[0]), use.arguments(1), use.site),
     "called": lambda use: UNKNOWN if use.route.last == "*" else (use.route.last,),
+    "captured": lambda use: command_lines.captured(use),
     "chain": _chain,
+    "command": lambda use: command_lines.command(use),
     "contains": lambda use: choices.contains(use.frame, use[0], use[1], use.site),
     "copy": _copy,
     "each": _each,
@@ -419,13 +432,17 @@ _FUNCTIONS: dict[str, Callable[[_Use], Values]] = {
     "extend": _extend,
     "fields": _fields,
     "filename": lambda use: paths.filename(use.frame, use[0]),
+    "files": lambda use: command_lines.files(use),
     "filter": _filter,
     "fold": lambda use: text.fold(use.frame, use.route.last, use[0], use.operands[1:], use.sequence, use.site),
+    "foreign": lambda use: command_lines.foreign(use),
     "format": lambda use: text.format_braces(use.frame, use[0], use.arguments(1), use.site),
     "generated": _generated,
     "given": lambda use: tuple([atom for atom in use[0] if type(atom) is str]),
     "has_member": lambda use: choices.has_member(use.frame, use[0], use[1], use.site),
     "import": lambda use: modules.import_computed(use.frame, use[0], use[1], use.site, use.route.name),
+    "include": lambda use: command_lines.include(use),
+    "included": lambda use: command_lines.included(use),
     "inherit": _inherit,
     "instance": _instance,
     "is_callable": lambda use: choices.is_callable(use[0]),
@@ -450,6 +467,7 @@ _FUNCTIONS: dict[str, Callable[[_Use], Values]] = {
     "parent": lambda use: paths.parent(use.frame, use[0]),
     "path": lambda use: paths.join_paths(use.frame, use.in_order()),
     "percent": lambda use: text.format_percent(use.frame, use[0], use[1], use.site),
+    "printed": lambda use: command_lines.printed(use),
     "record": _record,
     "regex_replace": lambda use: text.regex_replace(use.frame, use[0], use[1], use[2]),
     "sequence": _sequence,
@@ -471,5 +489,7 @@ _FUNCTIONS: dict[str, Callable[[_Use], Values]] = {
     "values": _values,
     "variables": lambda use: text.variables_in(use.frame, use[0]),
     "visit": _visit,
+    "word_split": lambda use: command_lines.fields_of(use),
+    "words": lambda use: command_lines.words(use),
     "zip": _zip,
 }

@@ -8,7 +8,13 @@ from msgspec import Struct
 from blast_radius.model.inventory import BlindSpot, Dependency
 
 Scope = Literal["shipped", "peripheral", "environment"]
-FRONT_ENDS = {"python": "python", "javascript": "javascript", "typescript": "javascript"}
+FRONT_ENDS = {
+    "python": "python",
+    "javascript": "javascript",
+    "typescript": "javascript",
+    "shell": "shell",
+    "npm-scripts": "shell",
+}
 """The languages that are analysed, each with the front end and rules that it uses."""
 
 

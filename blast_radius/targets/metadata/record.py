@@ -84,7 +84,7 @@ class Metadata(Struct):
             self.add_blind_spot("parse-error", source_file, f"not a valid entry point: {reference[:80]}")
 
     def distinct_dependencies(self) -> tuple[Dependency, ...]:
-        """One for each name in each registry. A required one wins over an optional one, then the first that was read."""
+        """One for each name in each registry. A required one wins over an optional one, then the first read."""
         own = {"python": self.distributions, "javascript": self.npm_packages}
         chosen: dict[tuple[str, str], Dependency] = {}
         for dependency in sorted(self.dependencies, key=lambda dependency: dependency.optional):

@@ -1,0 +1,1 @@
+"""Lowers shell scripts, and the install scripts of a `package.json`."""
