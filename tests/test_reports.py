@@ -304,3 +304,8 @@ def test_many_arguments_do_not_crowd_out_the_name_of_a_tool():
     report = passing(tools=(Tool("edit_block", "s.py", 1, effects=(effect("env", "read", "A", *arguments),)),))
     assert "edit_block(argument_0,argument_1,argument_2,argument_3,...)" in render_text(report)
     assert "argument_8)" in render_text(report, verbose=True)
+
+
+def test_one_long_target_does_not_widen_the_other_rows():
+    text = render_text(passing(findings=(finding("filesystem", "read", "short", "a/" * 100),)), verbose=True)
+    assert [len(line) <= 110 for line in text.splitlines() if "s.py:1" in line] == [False, True]

@@ -9,6 +9,8 @@ from blast_radius.reports.secrets import mask_text
 
 WIDTH = 110
 """Fixed, so that the same input gives the same bytes."""
+_MAX_COLUMN_WIDTH = 60
+"""A longer cell juts out, so that it does not push every other row off the screen."""
 
 Style = Literal["plain", "bold", "dim", "red", "green", "yellow", "blue"]
 Span = str | tuple[str, Style]
@@ -46,12 +48,12 @@ class Page:
         widths: dict[int, int] = {}
         for row in cells:
             for column, (text, _) in enumerate(row[:-1]):
-                widths[column] = max(widths.get(column, 0), len(_safe(text)))
+                widths[column] = max(widths.get(column, 0), min(len(_safe(text)), _MAX_COLUMN_WIDTH))
         for row in cells:
             spans: list[Span] = ["  "]
             for column, (text, style) in enumerate(row):
                 width = widths.get(column, 0)
-                spans += [(text, style), " " * (width + 2 - len(_safe(text))) if width else ""]
+                spans += [(text, style), " " * max(2, width + 2 - len(_safe(text))) if width else ""]
             self.line(*spans)
 
     def first(self, items: Sequence[Item], limit: int) -> Sequence[Item]:
