@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from functools import cache
+from itertools import dropwhile
 from typing import TYPE_CHECKING, NamedTuple
 
 from blast_radius.catalog.routes import Route
@@ -142,7 +143,8 @@ def command(use: "Use") -> Values:
     context = {key: present(use.keywords.get(key, ())) for key in (_FOLDER, _INPUT)}
     context = {key: values for key, values in context.items() if values}
     for line in _lines(frame, use.operands[1:], use.more, use.site):
-        line = _filled(use, line)
+        # Text that `eval` is given may set variables before, or instead of, naming a program.
+        line = list(dropwhile(lambda word: all(_ASSIGNMENT.match(_start(a)) for a in word[0]), _filled(use, line)))
         for name in line[0][0] if line else ():
             rest = line[1:] if line[0][1] else line
             functions = _look_up(frame, f"{name}()", with_own=True) if "functions" in use.keywords else ()

@@ -21,6 +21,7 @@ _SHELL = re.compile(r"(?:.*/)?(?:ba|da|z|k|a)?sh")
 _TEXT_FLAG = re.compile(r"-[a-z]*c[a-z]*")
 _ELEMENT_KEY = re.compile(rb"\[[^\]]*\]=")
 _SYNONYMS = {".": "source", ":": "true", "[": "test", "[[": "test"}
+_QUOTED = re.compile(r""""((?:\\.|[^"\\])*)"|'([^']*)\'""", re.DOTALL)
 _MOVED = "<moved>"
 _READ_OPTIONS_WITH_VALUE = re.compile(r"-[a-z]*[dinNptuOsCc](?<!s)")
 
@@ -305,15 +306,14 @@ class Commands(ABC):
 
     def _as_shell_text(self, words: Sequence[Word]) -> bytes:
         """The words with one level of quoting taken off. Expansions stay, and mean inside what they do here."""
-        texts = []
-        for word in words:
-            source = decoded(self.script.data[word.start : word.end])
-            if word.literal is not None:
-                source = word.literal
-            elif source[0] == source[-1] == '"':
-                source = re.sub(r'\\([$`"\\])', r"\1", source[1:-1])
-            texts.append(source)
+        texts = [
+            word.literal or _QUOTED.sub(_unquoted, decoded(self.script.data[word.start : word.end])) for word in words
+        ]
         return " ".join(texts).encode()
+
+
+def _unquoted(match: re.Match[str]) -> str:
+    return match[2] or "" if match[1] is None else re.sub(r'\\([$`"\\])', r"\1", match[1])
 
 
 def function_of(name: str, line: int, body: Statements) -> ir.Function:

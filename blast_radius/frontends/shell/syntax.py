@@ -9,8 +9,16 @@ from tree_sitter import Language, Node, Parser
 from blast_radius.frontends.workers import ParseError
 
 _PARSER = Parser(Language(tree_sitter_bash.language()))
+# The grammar ends `a=$b/$c` at the second `$`, and takes `c` for a command. An escaped space can do the same.
+# Words are read from the source, so the grammar need not see either.
+_LATER_VARIABLE = re.compile(rb"""(?<=[^\s$"'`(){}\[\]<>|&;\\])\$(?=\w)""")
+_ESCAPED_SPACE = re.compile(rb"(?<!\\)\\ ")
 # Valid forms that the grammar rejects, each with one of the same length that it reads alike.
-_RESPELLINGS = ((re.compile(rb"(?<=[\d\s])<>"), b">>"), (re.compile(rb";&(?=\s*esac\b)"), b";;"))
+_RESPELLINGS = (
+    (re.compile(rb"(?<=[\d\s])<>"), b">>"),
+    (re.compile(rb";&(?=\s*esac\b)"), b";;"),
+    (re.compile(rb"(\bfor[ \t]+\w+)[ \t](?=[ \t]*do\b)"), rb"\1;"),
+)
 
 
 class Script:
@@ -21,6 +29,7 @@ class Script:
         self.one_line = one_line
         self._first_line = first_line
         self._line_ends = [] if one_line else [match.start() for match in re.finditer(b"\n", data)]
+        data = _LATER_VARIABLE.sub(b"_", _ESCAPED_SPACE.sub(b"..", data))
         self.root = _PARSER.parse(data).root_node
         if self.root.has_error:
             for pattern, spelling in _RESPELLINGS:

@@ -40,7 +40,7 @@ class Variables:
         self.sources_others = False
         self.serials = count()
         self._reads: list[tuple[ir.Block, str, Scope, bool, int | None]] = []
-        self._local_stores: list[ir.Name] = []
+        self._local_stores: dict[str, list[ir.Name]] = {}
         self._calls: list[tuple[ir.Const, str, Scope]] = []
         self._writers: dict[str, set[Scope]] = defaultdict(set)
         self._definers: dict[str, set[Scope]] = defaultdict(set)
@@ -66,7 +66,7 @@ class Variables:
         target = ir.Name(name, scope.depth, shared=name not in scope.locals)
         scope.written.append(name)
         if name in scope.locals:
-            self._local_stores.append(target)
+            self._local_stores.setdefault(name, []).append(target)
         else:
             scope.assigned.add(name)
             self._writers[name].add(scope)
@@ -127,8 +127,9 @@ class Variables:
             self._bind(read, name, scope, is_assigned, line)
         # A function sees the locals of its callers.
         free = {name for _, name, scope, is_assigned, _ in self._reads if scope.depth and not is_assigned}
-        for target in self._local_stores:
-            target.shared = target.id in free
+        for name in free.intersection(self._local_stores):
+            for target in self._local_stores[name]:
+                target.shared = True
         for answer, function, scope in self._calls:
             answer.value = bool(self._writers[function]) and not (scope.depth and function in self._top.assigned)
 
@@ -139,8 +140,7 @@ class Variables:
         if self.sources_others:
             sourced = operation("variable", line or 1, ir.Const(name), assigned=ir.Const(True))
             value = operation("either", line or 1, sourced, value)
-        is_local_to_a_caller = any(target.id == name for target in self._local_stores)
-        is_given = name in self._top.assigned or self._definers[name] - {scope, self._top} or is_local_to_a_caller
+        is_given = name in self._top.assigned or self._definers[name] - {scope, self._top} or name in self._local_stores
         if line is not None and not is_assigned and not (scope.depth and is_given):
             value = operation("either", line, operation("variable", line, ir.Const(name)), value)
             if self._writers[name]:  # A later assignment may be conditional, and leave this value in place.
