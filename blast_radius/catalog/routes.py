@@ -6,17 +6,23 @@ from fnmatch import fnmatchcase
 from functools import cached_property
 
 from blast_radius.catalog.schema import (
+    KINDS,
     Default,
     EffectRow,
     EntryRow,
     FlowRow,
     RuleFile,
     TypeRow,
+    as_list,
     expand_routes,
 )
 
 _STEP = re.compile(r"<\w+>|\(\)|[\w*@/$-]+")
-_STATEFUL = re.compile(r"\b(shared|call|import|supply|fields|instance|modules_in)\(|self\.")
+_STATEFUL = re.compile(
+    r"\b(shared|call|command|import|include|included|foreign|supply|fields|instance|modules_in)\(|self\."
+)
+# An import of anything but the global object, or the helpers named `__like_this__` with which rules build values.
+_IMPORTS = re.compile(r"\bimport\((?!'globalThis'\)(?!\.require)|'[^']*'\)\.__)")
 _LONGEST_ROUTE = 10
 
 
@@ -103,6 +109,10 @@ def add_rules(root: Node, rules: RuleFile) -> None:
             node.rows(True).entries.append(entry)
 
 
+def _leads_elsewhere(row: FlowRow) -> bool:
+    return bool(_IMPORTS.search(f"{row.returns} {row.performs}"))
+
+
 class Stage(Enum):
     MODULE = "reached from an import by members alone"
     OBJECT = "built by a constructor, or of a named type"
@@ -149,7 +159,7 @@ class Route:
                 nodes += [child for pattern, child in node.wildcards.items() if fnmatchcase(name, pattern)]
                 nodes += [node] * node.repeats
         nodes.sort(key=lambda node: node.vagueness)
-        if not self.nodes and self.package and not self.default and self.parent and not self.parent.nodes:
+        if self.is_idle:
             return self  # Deep in a package that does nothing, one member is as good as another.
         # Chains must end, or a loop over `x = x.parent` would make new routes for ever.
         endless = self.name.count(".") >= _LONGEST_ROUTE or (self.stage is Stage.FETCHED and not nodes)
@@ -170,6 +180,28 @@ class Route:
         if self.default or self.on_call.effects or (self.on_call.flows and self.stage is Stage.OBJECT):
             return True
         return bool(self.package.effects) and any(node.children or node.wildcards for node in self.nodes)
+
+    @cached_property
+    def capabilities(self) -> frozenset[str]:
+        """Those that the rules give anything reached from here. `other` stands for tools, and for what is unknown."""
+        if self.package is None or self.default:
+            return frozenset({"other"})
+        found: set[str] = set()
+        reached, seen = list(self.nodes), set(self.nodes)
+        for node in reached:
+            for rows in (node.on_call, node.on_read):
+                found.update(KINDS[name][0] for effect in rows.effects for name in as_list(effect.capability))
+                found.update(["other"] if rows.entries or any(map(_leads_elsewhere, rows.flows)) else [])
+            types = [target for rows in (node.on_call, node.on_read) for _, target in rows.types]
+            fresh = {*node.children.values(), *node.wildcards.values(), *types} - seen
+            seen |= fresh
+            reached += fresh
+        return frozenset(found)
+
+    @cached_property
+    def is_idle(self) -> bool:
+        """Whether nothing is lost by taking it as unknown data."""
+        return bool(self.package) and not self.default and not self.nodes
 
     @cached_property
     def acts_when_called(self) -> bool:

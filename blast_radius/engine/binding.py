@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from blast_radius import ir
-from blast_radius.engine import calls, classes, containers, library, statements
+from blast_radius.engine import calls, classes, containers, library, members, statements
 from blast_radius.engine.heap import Frame, Func, Obj, Site
 from blast_radius.engine.values import (
     ABSENT,
@@ -13,6 +13,7 @@ from blast_radius.engine.values import (
     Api,
     Arguments,
     Atom,
+    Bound,
     Input,
     Unknown,
     Values,
@@ -52,7 +53,9 @@ def pool_arguments(frame: Frame, function: Func, arguments: Arguments) -> None:
     guard, frame.guard = frame.guard, object()
     iteration, frame.iteration = frame.iteration, ()
     for parameter, values in zip(function.code.parameters, _match(frame, function.code, arguments), strict=True):
-        frame.machine.named[frame, parameter].add(values)
+        cell = frame.machine.named[frame, parameter]
+        cell.is_capped = frame.is_sketchy
+        cell.add(values)
     frame.guard, frame.iteration = guard, iteration
 
 
@@ -61,6 +64,9 @@ def blind(function: Func, arguments: Arguments) -> Arguments:
 
     def blurred(values: Values) -> Values:
         kept = [atom for atom in values if atom is ABSENT or (type(atom) is Api and atom.route.can_act)]
+        for atom in values:
+            if type(atom) is Func or type(atom) is Bound:
+                members.function_of(atom).escape()
         return values if len(kept) == len(values) else (*kept, *LOST)
 
     positional = list(map(blurred, arguments.positional))

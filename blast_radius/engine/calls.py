@@ -32,6 +32,8 @@ _MOST_GUESSES = 4
 
 def call(frame: Frame, callees: Values, arguments: Arguments, site: Site, decorator: bool = False) -> Values:
     found: Values = ()
+    if len(callees) > _MOST_GUESSES and frame.machine.economy.is_worn_file(frame.path):
+        callees = join(tuple([atom for atom in callees if not _is_negligible(frame, atom)]), LOST)
     frame.machine.steps += len(callees) >> 1
     for callee in callees if len(callees) < 3 else _likely(callees, arguments):
         if type(callee) is Func:
@@ -59,6 +61,17 @@ def call(frame: Frame, callees: Values, arguments: Arguments, site: Site, decora
         found = join(found, result)
     # A decorator that we cannot find must not make the function vanish.
     return arguments.at(0) if decorator and not callees else found
+
+
+def _is_negligible(frame: Frame, callee: Atom) -> bool:
+    """For a call that is only a guess: whether it is of idle code in a file that has cost too much."""
+    if type(callee) is not Func and type(callee) is not Bound:
+        return False
+    function = members.function_of(callee)
+    relevance = frame.machine.relevance
+    if not frame.machine.economy.is_worn_file(function.closure.path):
+        return False
+    return not relevance.is_potent(function) if frame.is_sketchy else relevance.is_idle(function)
 
 
 def construct(frame: Frame, callees: Values, arguments: Arguments, site: Site) -> Values:
@@ -117,6 +130,8 @@ def let_act(frame: Frame, passed: list[Atom], site: Site, sources: Values = ()) 
     data = derive(frame, [*passed, *sources])
     for atom in dict.fromkeys(active):
         if type(atom) is not Api:
+            if _is_negligible(frame, atom):
+                continue
             if frame.machine.economy.row is not None:
                 continue  # It is being described to the SDK. If it is no handler, the sweep calls it.
             call(frame, (atom,), Arguments(more=data, more_keywords=UNKNOWN), site)

@@ -47,7 +47,11 @@ def define(frame: Frame, node: ir.Class) -> Values:
     machine.demand(frame, body, node.body.line)
     frame.defined.append(obj)
     obj.classes.is_data = bool(obj.classes.fields) and not defines(obj.classes, "__init__")
+    for route, methods in machine.catalog.language.bundled_classes.items():
+        if methods <= obj.cells.keys():
+            return (Api(machine.catalog.route(route)),)
     for name, cell in obj.cells.items():
+        machine.relevance.note_stored((name,), cell.values)
         if type(name) is str and any(type(atom) in (Func, Api) for atom in cell.values):
             machine.named["methods", name].add((obj,))
     for name, values in keywords:
@@ -368,6 +372,7 @@ def _initialise_by_default(frame: Frame, instance: Obj, arguments: Arguments, si
             for base in hooks:
                 values = join(values, _from_hook(frame, base, info, name, default, site))
         instance.write(name, _as_field(frame, info, name, values))
+        frame.machine.relevance.note_stored((name,), instance.cell(name).values)
     for name, values in passed.items():
         containers.store(frame, instance, (name,), values)
     for name in frame.machine.catalog.language.after_init if info.fields else ():

@@ -8,6 +8,7 @@ from blast_radius.engine.heap import START_UP, Frame, Func, Obj, Site
 from blast_radius.engine.values import (
     ABSENT,
     DATA_TYPES,
+    LOST,
     MOST_ALTERNATIVES,
     NO_ARGUMENTS,
     OTHER_NAME,
@@ -21,6 +22,7 @@ from blast_radius.engine.values import (
     Text,
     Unknown,
     Values,
+    all_scalars,
     blur,
     is_bulk,
     join,
@@ -70,7 +72,7 @@ def append(frame: Frame, record: Obj, values: Values, certain: bool = True) -> N
     if len(record.slots) < _MOST_DATA_SLOTS:
         has_room = len(values) <= _WIDEST_SLOT
     else:
-        most = _MOST_SLOTS if frame.context == START_UP else _MOST_SLOTS >> 5
+        most = _MOST_SLOTS if frame.context == START_UP and not frame.is_sketchy else _MOST_SLOTS >> 5
         has_room = len(values) <= 3 and len(record.slots) < most and any(_is_table_row(frame, a) for a in values)
     if has_room:
         record.slots[values] = certain
@@ -94,6 +96,7 @@ def _by_class(values: Values) -> dict[Obj | None, Values]:
 
 def store(frame: Frame, record: Obj, keys: Values, values: Values) -> None:
     frame.stores |= record.made_by is not frame and record.made_by not in frame.calls
+    frame.machine.relevance.note_stored(keys, values)
     certain = record.guard is frame.guard and len(keys) == 1
     if ABSENT in values:
         certain, values = False, tuple([atom for atom in values if atom is not ABSENT])
@@ -147,9 +150,11 @@ def _entries(frame: Frame, record: Obj, site: Site) -> list[tuple[Values, Values
     if type(record.owner) is Obj:
         record = record.owner
     record.shape.read(frame)
-    found: list[tuple[Values, Values, bool]] = [
-        ((key,), cell.read(frame), cell.certain) for key, cell in list(record.cells.items()) if cell.values
-    ]
+    cells = list(record.cells.items())
+    found: list[tuple[Values, Values, bool]] = []
+    if frame.is_sketchy and len(cells) > _MOST_DATA_SLOTS:
+        cells, found = [], [(UNKNOWN, join(LOST, record.summary.read(frame)[:1]), False)]
+    found += [((key,), cell.read(frame), cell.certain) for key, cell in cells if cell.values]
     if frame.machine.keys_are_members:
         exported = [entry for entry in found if record.kind != "module" or str(entry[0][0]).isidentifier()]
         found = [
@@ -338,21 +343,25 @@ def leading(frame: Frame, record: Obj) -> Values:
     found = record.loose.read(frame) if record.loose else ()
     if first := record.cell(0).read(frame):
         return join(first, found)
+    possible = list(found)
     for values, certain in record.slots.items():
-        found = join(found, values)
+        possible += values
         if certain:
-            return found
-    return join(found, record.cells[_TAIL].read(frame)) if _TAIL in record.cells else found
+            return unique(possible)
+    return unique([*possible, *(record.cells[_TAIL].read(frame) if _TAIL in record.cells else ())])
 
 
 def _lookup(frame: Frame, record: Obj, key: Atom, site: Site) -> Values:
     if record.owner is not None and type(record.owner) is not Func:
         return members.get_computed(frame, (record.owner,), (key,), site)
     if not _is_exact_key(key):
+        if frame.is_sketchy and len(record.cells) + len(record.slots) > _MOST_DATA_SLOTS:
+            return join(LOST, record.summary.read(frame)[:_WIDEST_SLOT])
         if record.kind == "mapping" and (pattern := text.pattern_of(key)):
             matching = [v for k, v, _ in pairs(frame, (record,), site) if any(text.may_match(pattern, a) for a in k)]
             return unique(atom for values in matching for atom in values)
         found = unique(contents(frame, record))
+        found = frame.machine.relevance.sketch(frame, found) if frame.is_sketchy else found
     elif record.kind == "list" and key == 0:
         found = leading(frame, record)
     else:
@@ -366,7 +375,8 @@ def _lookup(frame: Frame, record: Obj, key: Atom, site: Site) -> Values:
         if record.loose:
             found = join(found, record.loose.read(frame))
         if type(key) is str and OTHER_NAME in key:
-            choices.note_names(frame, [text.unwrap(key, OTHER_NAME, k) for k in record.cells], site)
+            handled = [name for name, cell in record.cells.items() if not all_scalars(cell.values)]
+            choices.note_names(frame, [text.unwrap(key, OTHER_NAME, name) for name in handled], site)
     return join(found, get_item(frame, record.source, (key,), site)) if record.source else found
 
 

@@ -11,11 +11,11 @@ from collections.abc import Hashable
 from enum import Enum
 
 from blast_radius import ir
-from blast_radius.engine.facts import Registration
-from blast_radius.engine.heap import START_UP, Frame, Func
+from blast_radius.engine.facts import WEAK_CAPABILITIES, Fact, Registration, Touch
+from blast_radius.engine.heap import SHARED, START_UP, SWEEP, Frame, Func
 from blast_radius.engine.subjects import new_subject
 from blast_radius.engine.values import NO_ARGUMENTS, Arguments, Bound
-from blast_radius.engine.worth import FOR_WORDS, worth_of
+from blast_radius.engine.worth import FOR_TARGETS, FOR_WORDS, worth_of
 
 # All in steps, which are statements and library calls evaluated.
 _BUDGET_BASE = 300_000
@@ -24,6 +24,10 @@ _HARD_BUDGET_FACTOR = 6
 # What may be spent on running activations again before late data is taken as unknown.
 _PATIENCE_BASE = 60_000
 _PATIENCE_PER_BYTE = 0.02
+# What one file may spend, before tools run, on repeating functions that have no effects.
+_IDLE_STEPS_PER_FILE = 12_000
+_BYTES_OF_A_BUNDLE = 300_000
+_STEPS_OF_A_BUNDLE = 4000
 _STEPS_PER_CALL = 4
 _STEPS_PER_RUN = 12_000
 # What one function may spend on one tool, and on all of them.
@@ -39,6 +43,8 @@ _BEFORE_HASTE = 600
 _BEFORE_SHARING = 100_000
 _WORTH_SHARING = 1000
 _TOOLS_BEFORE_SHARING = 3
+# Callers further up than this start the server; they do not name its tools.
+_CALLS_FROM_A_REGISTRATION = 4
 _RUNS_BEFORE_WRITING_OFF = 2
 # What a function without effects may spend before it is blurred; more if it returns or stores what may be a target.
 _BEFORE_BLURRING = 120
@@ -64,7 +70,8 @@ class _Account:
 
 
 class Economy:
-    def __init__(self, source_bytes: int) -> None:
+    def __init__(self, sizes: dict[str, int]) -> None:
+        source_bytes = sum(sizes.values())
         self.budget = _BUDGET_BASE + int(_BUDGET_PER_BYTE * source_bytes)
         """Past this, precision is given up."""
         self.hard_budget = self.budget * _HARD_BUDGET_FACTOR
@@ -74,18 +81,28 @@ class Economy:
         self.reruns = 0
         """How many of the activations on the stack have run before."""
         self._on_tools = 0
+        self._idle_steps: dict[str, int] = defaultdict(int)
+        self._idle_steps.update({path: _IDLE_STEPS_PER_FILE + 1 for path in sizes if sizes[path] > _BYTES_OF_A_BUNDLE})
         self.row: Hashable = None
         """Set during the passes of a loop that registers a tool in each."""
         self._accounts: dict[ir.Function, _Account] = defaultdict(_Account)
 
     def charge(self, frame: Frame, steps: int) -> None:
         """Book a finished run, without the steps of its callees."""
-        frame.has_effects = bool(frame.facts) or any(callee.has_effects for callee in frame.calls)
+        frame.own_steps = steps
+        frame.is_potent = any(map(_is_potent, frame.facts)) or any(callee.is_potent for callee in frame.calls)
+        frame.has_effects = frame.is_potent or bool(frame.facts)
+        if not frame.has_effects and not self.is_worn_file(frame.path):
+            frame.has_effects = any(callee.has_effects for callee in frame.calls)
         frame.has_effects = frame.has_effects or (frame.context > START_UP and _leaves_work(frame))
         if frame.has_effects and frame.context <= START_UP:
             own = any(type(fact) is Registration for fact in frame.facts)
-            frame.registers = own or any(callee.registers for callee in frame.calls)
-        if self.reruns:
+            nearest = max([callee.registers for callee in frame.calls if not callee.is_sketchy], default=0)
+            frame.registers = _CALLS_FROM_A_REGISTRATION if own else max(nearest - 1, 0)
+        is_repeat = frame.function is not None and self._accounts[frame.function.code].runs
+        if is_repeat and not frame.has_effects and frame.context <= START_UP and not frame.row:
+            self._idle_steps[frame.path] += steps + _STEPS_PER_CALL
+        if self.reruns or (is_repeat and frame.context <= START_UP and not frame.registers):
             self._patience -= steps + _STEPS_PER_CALL
             self.is_impatient = self._patience < 0
         if frame.function:
@@ -96,7 +113,7 @@ class Economy:
             account.spent += steps + _STEPS_PER_CALL
             account.spent_for[frame.context] += steps + _STEPS_PER_CALL
             account.has_effects |= frame.has_effects
-            account.registers |= frame.registers
+            account.registers |= bool(frame.registers)
             if not account.has_effects:
                 account.picks_code |= any(type(atom) is Bound or type(atom) is Func for atom in frame.result.values)
                 account.worth = max(account.worth, frame.stores * FOR_WORDS, *map(worth_of, frame.result.values))
@@ -123,10 +140,11 @@ class Economy:
 
     def _allowance(self, function: Func, is_start_up: bool, is_new: bool) -> int:
         """What a function may spend on calls that could be building the table of tools."""
-        registers, is_cheap = self._accounts[function.code].registers, self.is_cheap(function)
+        account = self._accounts[function.code]
+        registers, is_cheap = account.registers, self.is_cheap(function)
         if is_start_up and (self.row or (registers and self.is_impatient)):
             return _ON_REGISTERING
-        if not is_new or (self.is_impatient and not is_cheap):
+        if not is_new or (self.is_impatient and not (is_cheap and (account.has_effects or account.picks_code))):
             return 0
         if registers and not self.is_impatient:
             return _ON_REGISTERING
@@ -155,6 +173,10 @@ class Economy:
         """Whether it only shuffles data, and has been run so often that its result is taken as unknown."""
         if self.is_impatient and self.is_sweeping and frame.registers and frame.context == START_UP:
             return True  # Guesses about uncalled code must not blur the tools' names.
+        if frame.is_final:
+            return True
+        if frame.own_steps > _STEPS_OF_A_BUNDLE and frame.runs > _RUNS_BEFORE_WRITING_OFF - self.is_sweeping:
+            return self.is_worn_file(frame.path)
         is_inert = frame.function is not None and not frame.has_effects and not frame.row
         return self.is_impatient and is_inert and frame.runs >= _RUNS_BEFORE_WRITING_OFF
 
@@ -162,14 +184,38 @@ class Economy:
         account = self._accounts[function.code]
         if account.has_effects or account.spent <= _BEFORE_BLURRING:
             return False
+        if self.is_impatient and account.spent > _AT_START_UP + FOR_TARGETS * self.is_cheap(function):
+            return True
         if any(type(atom) is Func or type(atom) is Bound for atom in arguments.everything()):
             return False
         if account.picks_code and self.is_cheap(function):
             return False
         return steps > self.budget or account.spent > account.worth * (4 if self.is_cheap(function) else 1)
 
-    def has_effects(self, function: Func) -> bool:
-        return self._accounts[function.code].has_effects
+    def is_dear(self, path: str) -> bool:
+        return self.is_impatient or self.is_worn_file(path)
+
+    def is_worn_file(self, path: str) -> bool:
+        return self._idle_steps[path] > _IDLE_STEPS_PER_FILE
+
+    def is_exhausted(self, function: Func) -> bool:
+        """Whether all its further calls get the one activation whose arguments are unknown."""
+        account = self._accounts[function.code]
+        spent = account.spent_for[SHARED] + account.spent_for[SWEEP] + account.spent_for[START_UP]
+        is_dear = self.is_impatient and self.is_worn_file(function.closure.path)
+        return is_dear and not account.registers and spent > _AT_START_UP + FOR_TARGETS * self.is_cheap(function)
+
+    def is_overspent(self, function: Func) -> bool:
+        account = self._accounts[function.code]
+        return account.spent > _OVER_ALL_TOOLS // 2 and not account.registers
+
+    def is_worn_out(self, function: Func, caller: Frame) -> bool:
+        """Whether evaluating it once more is unlikely to show anything."""
+        if not self.is_dear(function.closure.path) or self.row is not None:
+            return False
+        account = self._accounts[function.code]
+        allowance = 0 if caller.is_sketchy else _BEFORE_BLURRING + account.worth * self.is_cheap(function)
+        return not account.has_effects and account.spent > allowance
 
     def builds_targets(self, function: Func) -> bool:
         return self._accounts[function.code].worth > 0
@@ -180,7 +226,8 @@ class Economy:
         if account is None or (account.registers and frame.context == START_UP):
             return 0
         spent = account.spent + frame.machine.own_steps() - frame.started_at
-        if spent > _BEFORE_HASTE * (1 if self.is_impatient else 3) or (spent > _BEFORE_BLURRING and frame.is_blurred):
+        is_dear = spent > _BEFORE_BLURRING and (frame.is_blurred or (self.is_impatient and not account.has_effects))
+        if is_dear or spent > _BEFORE_HASTE * (1 if self.is_impatient else 3):
             return 3
         return 2 if spent > _BEFORE_HASTE else 0
 
@@ -201,13 +248,17 @@ class Economy:
         if frame.context == START_UP and self.row is not None:
             return _AT_START_UP
         spent = account.spent if account else 0
-        if hurried:
+        if hurried or (frame.is_sketchy and not over_code):
             return -1
         if frame.context == START_UP and spent < _ON_NEW_SUBJECTS:
             return (_ON_NEW_SUBJECTS if over_code else 2 * _AT_START_UP) >> 7 * nesting
         if over_code and not nesting and frame.runs < 4:
             return _OVER_ALL_TOOLS if frame.context > START_UP else _PER_TOOL
         return -1 if frame.runs > 4 or spent > _OVER_ALL_TOOLS // 2 else _PER_TOOL // 2 >> nesting
+
+
+def _is_potent(fact: Fact) -> bool:
+    return type(fact) is not Touch or fact.capability not in WEAK_CAPABILITIES
 
 
 def _leaves_work(frame: Frame) -> bool:

@@ -21,6 +21,7 @@ from blast_radius.engine.flow import derive
 from blast_radius.engine.heap import START_UP, Frame, Func, Obj
 from blast_radius.engine.values import (
     ABSENT,
+    LOST,
     PLAIN,
     UNKNOWN,
     Api,
@@ -133,7 +134,8 @@ def _skim(frame: Frame, node: ir.Call) -> Values:
 def _argument(frame: Frame, node: ir.Expression) -> Values:
     if type(node) is ir.Const:
         return UNKNOWN if frame.context > START_UP and _is_prose(node) else (node.value,)
-    return _EVALUATORS[type(node)](frame, node)
+    values = _EVALUATORS[type(node)](frame, node)
+    return join(values, LOST) if frame.is_final and type(node) is not ir.Function else values
 
 
 def _arguments(frame: Frame, node: ir.Call) -> Arguments:

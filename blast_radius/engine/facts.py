@@ -6,6 +6,9 @@ from blast_radius.catalog.schema import EntryRole, EntryRowKind
 from blast_radius.engine.values import Origin, Values
 from blast_radius.model.inventory import Capability
 
+# Many a validator or logger reads a variable or compiles code, and that says little about those who call it.
+WEAK_CAPABILITIES = frozenset({"env", "dynamic-code"})
+
 
 class Touch(Struct, frozen=True, cache_hash=True):
     """An effect, at the call where it leaves the target's code."""

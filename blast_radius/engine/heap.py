@@ -40,6 +40,7 @@ SHARED = -2
 CONSTRUCTORS = ("__init__", "constructor")
 
 _MOST_IN_A_CELL = 32
+_MOST_WHEN_CAPPED = 5
 _DISTURBANCES_PER_LEVEL = 3
 _BEFORE_CLOSING = 2
 _MOST_OBJECTS_PER_SITE = 2
@@ -57,10 +58,12 @@ class Site(Protocol):
 class Cell:
     """Whoever reads a cell runs again when it grows."""
 
-    __slots__ = ("certain", "disturbances", "holder", "level", "readers", "seen", "values")
+    __slots__ = ("certain", "disturbances", "holder", "is_capped", "level", "readers", "seen", "values")
 
     def __init__(self, holder: "Obj | None" = None) -> None:
         self.holder = holder
+        self.is_capped = holder is not None and holder.is_sketchy
+        """Only idle code fills it, so it takes few values that cannot act."""
         self.values: Values = ()
         self.readers: dict[Frame, None] = {}
         self.certain = False
@@ -79,6 +82,9 @@ class Cell:
         old = self.values
         if values == old:
             return False
+        if self.is_capped and len(old) + len(values) > _MOST_WHEN_CAPPED:
+            room = max(_MOST_WHEN_CAPPED - len(old), 0)
+            values = (*values[:room], *[atom for atom in values[room:] if _must_be_kept(atom)][:2], *LOST)
         if not old and len(values) <= _MOST_IN_A_CELL:
             self.values = values
         else:
@@ -117,12 +123,18 @@ class Cell:
                 frame.late_writes += 1
             elif not acts and frame.machine.economy.is_written_off(frame):
                 self.readers[frame] = None
-                frame.result.add(LOST)
+                frame.leave_open()
             elif can_wait and frame.context != START_UP:
                 self.readers[frame] = None
                 frame.machine.postponed[frame] = None
             else:
                 frame.machine.enqueue(frame)
+
+
+def _must_be_kept(atom: Atom) -> bool:
+    if type(atom) is Func:
+        return atom.closure.machine.relevance.is_potent(atom)
+    return type(atom) is Input or (type(atom) is Api and not atom.route.is_idle and bool(atom.route.capabilities))
 
 
 def _can_act(values: Values, old: Values) -> bool:
@@ -142,6 +154,7 @@ class Obj(Holder):
         "guard",
         "holders",
         "is_kept",
+        "is_sketchy",
         "loose",
         "loose_keys",
         "made_by",
@@ -155,7 +168,8 @@ class Obj(Holder):
         "summary",
     )
 
-    def __init__(self, kind: ObjKind) -> None:
+    def __init__(self, kind: ObjKind, is_sketchy: bool = False) -> None:
+        self.is_sketchy = is_sketchy
         self.kind: ObjKind = kind
         self.origins = frozenset()
         """Those of all the data in it, however deep. Kept up to date so that nobody has to walk it."""
@@ -248,8 +262,8 @@ class Obj(Holder):
         if self.owner is not None or self.mergers is None:
             return self
         if self.merged_into is None:
-            key = ("merger", self.classes or (self.kind, self.made_by and self.made_by.path))
-            merger = self.merged_into = self.mergers.setdefault(key, Obj(self.kind))
+            key = ("merger", self.is_sketchy, self.classes or (self.kind, self.made_by and self.made_by.path))
+            merger = self.merged_into = self.mergers.setdefault(key, Obj(self.kind, self.is_sketchy))
             merger.classes, merger.cursor = self.classes, -1
             for name, cell in list(self.cells.items()):
                 merger.write(name, cell.values)
@@ -380,11 +394,19 @@ class Frame(Struct, eq=False):
     """Arms that it takes although their tests fail, since nothing else reads them."""
     runs: int = 0
     cost: int = 0
+    own_steps: int = 0
     has_effects: bool = False
     """Like the next, itself or through its callees, as far as was known when it last ran."""
-    registers: bool = False
+    is_potent: bool = False
+    """It has effects that are not weak ones."""
+    registers: int = 0
+    """Greatest if it registers a tool itself, and less by one for each call between."""
     stores: bool = False
     is_blurred: bool = False
+    is_sketchy: bool = False
+    """It is idle code, whose values need not be followed far."""
+    is_final: bool = False
+    """It will not run again for new data, so anything that it passes on may be anything."""
     is_root: bool = False
     running: bool = False
     queued: bool = False
@@ -426,9 +448,14 @@ class Frame(Struct, eq=False):
         self.facts, self.relayed, self.defined, self.returned, self.left_loop = [], [], [], [], []
         self.handed_over, self.guard, self.iteration, self.assigned = frozenset(), self, (), None
 
+    def leave_open(self) -> None:
+        """In place of another run: its result may now be anything."""
+        if Unknown not in map(type, self.result.values):
+            self.result.add(LOST)
+
     def own_scope(self) -> Obj:
         if self.scope is None:
-            self.scope = Obj("scope")
+            self.scope = Obj("scope", self.is_sketchy)
         return self.scope
 
     def allocate(self, site: Hashable, kind: ObjKind, own: bool = False) -> Obj:
@@ -445,7 +472,7 @@ class Frame(Struct, eq=False):
         mark = (site, self.subject, self.iteration) if self.context == START_UP else (site, self.subject, self.context)
         earlier = [] if own else self.machine.allocated.setdefault(mark, [])
         if len(earlier) < _MOST_OBJECTS_PER_SITE:
-            earlier.append(Obj(kind))
+            earlier.append(Obj(kind, self.is_sketchy))
             earlier[-1].is_static = self.scope is not None and self.scope.kind != "scope"
             earlier[-1].mark, earlier[-1].mergers = mark, self.machine.shared
         return earlier[-1]

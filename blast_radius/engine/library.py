@@ -58,7 +58,8 @@ def assign(frame: Frame, api: Api, name: Atom, values: Values, patches: bool) ->
     if package and name not in frame.machine.catalog.settings_of(package):
         acting = [a for a in values if type(a) in (Func, Bound) or (type(a) is Api and a.route.acts_when_called)]
         # A wrapper round an SDK's own registration still registers what it is given.
-        values = tuple(acting) if patches and not package.entries else ()
+        acting = [a for a in acting if type(a) is not Func or not frame.machine.relevance.is_idle(a)]
+        values = tuple(acting) if patches and not package.entries and not frame.is_sketchy else ()
     if package and values:
         frame.machine.named[package, name].add(values)
 

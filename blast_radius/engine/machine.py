@@ -7,11 +7,12 @@ from itertools import count
 
 from blast_radius import ir
 from blast_radius.catalog.loading import Catalog
-from blast_radius.engine import binding, choices, statements
+from blast_radius.engine import binding, calls, choices, statements
 from blast_radius.engine.economy import Economy, Precision
-from blast_radius.engine.flow import derive
+from blast_radius.engine.flow import derive, survey
 from blast_radius.engine.heap import SHARED, START_UP, SWEEP, Cell, Frame, Func, Obj, Site
 from blast_radius.engine.relays import Relay, code_in
+from blast_radius.engine.relevance import Relevance
 from blast_radius.engine.values import (
     NONE,
     PLAIN,
@@ -19,11 +20,14 @@ from blast_radius.engine.values import (
     UNKNOWN_ARGUMENTS,
     Arguments,
     Atom,
+    Bound,
     Text,
     Unknown,
     Values,
+    is_bulk,
     join,
     unique,
+    unknown,
 )
 from blast_radius.model.inventory import BlindSpot, BlindSpotKind
 
@@ -36,13 +40,16 @@ _DEEPEST_WRAPPING = 12
 
 
 class Machine:
-    def __init__(self, sources: ir.Modules, load: Load, catalog: Catalog, source_bytes: int) -> None:
+    def __init__(self, sources: ir.Modules, load: Load, catalog: Catalog, sizes: dict[str, int]) -> None:
         self._load = load
         self.sources = sources
         self.catalog = catalog
         self.data_methods = catalog.route(catalog.language.data_methods_route)
         self.keys_are_members = catalog.language.keys_are_members
-        self.economy = Economy(source_bytes)
+        self.economy = Economy(sizes)
+        self.relevance = Relevance(self)
+        self._closures: dict[ir.Function, Func] = {}
+        self._latest: dict[ir.Function, Frame] = {}
         self.steps = self.registrations = 0
         self.problems: dict[str, BlindSpot] = {}
         self.modules: dict[str, Frame] = {}
@@ -81,14 +88,25 @@ class Machine:
             frame.queued = False
             if not frame.stale or not (frame.callers or frame.is_root):
                 continue  # If it is called again, it runs then.
-            if self.steps > self.economy.hard_budget and frame.runs:
+            if frame.runs and frame.function and not frame.has_effects and self._is_left_as_it_is(frame):
+                frame.stale = False
+                frame.leave_open()
+            elif self.steps > self.economy.hard_budget and frame.runs:
                 self.give_up(frame.path, "limit", "needs more steps than the analysis allows")
             else:
                 self.run(frame)
 
+    def _is_left_as_it_is(self, frame: Frame) -> bool:
+        assert frame.function
+        if frame.forced is not None:
+            return False
+        if frame.is_sketchy and frame.runs > 1:
+            return not self.relevance.is_potent(frame.function) and frame.function.escape()
+        return frame.arguments is not None and self.is_skippable(frame.function)
+
     def is_loaded(self, frame: Frame) -> bool:
         """Whether every module has run. Code that starts the program waits for that, or would see it half-built."""
-        return bool(self.loaded.read(frame))
+        return self.economy.is_worn_file(frame.path) or bool(self.loaded.read(frame))
 
     def catch_up(self) -> None:
         while self.postponed:
@@ -135,6 +153,10 @@ class Machine:
         frame.locals.clear()
         frame.result.add(result)
         self.economy.charge(frame, self.own_steps() - start)
+        if frame.function:
+            self._latest[frame.function.code] = frame
+            if frame.has_effects:
+                self.relevance.note_effects(frame.function.code, frame.is_potent)
         frame.cost += self.steps - start
         self.economy.reruns -= frame.runs > 1
         self._steps_in_callees = in_siblings + self.steps - start
@@ -152,7 +174,7 @@ class Machine:
         return callee.result.read(caller)
 
     def _bring_up_to_date(self, frame: Frame) -> None:
-        if frame.running or frame.runs >= _EAGER_RUNS or self._depth >= _DEEPEST_STACK:
+        if frame.running or frame.runs >= _EAGER_RUNS - frame.is_sketchy or self._depth >= _DEEPEST_STACK:
             self.enqueue(frame)
         else:
             self.run(frame)
@@ -175,6 +197,12 @@ class Machine:
         key = (function, arguments, self.economy.row is None)
         callee = self._activations.get(key)
         if callee is None:
+            if self.economy.is_worn_out(function, caller) and (
+                found := self._as_before(caller, function, arguments, site)
+            ):
+                return found
+            if caller.context <= START_UP and self.economy.is_exhausted(function):
+                return self._invoke_blurred(caller, self._first_closure(function), arguments, site)
             precision, subject = self.economy.admit(function, arguments, caller.context, self.steps)
             if precision is Precision.BLURRED or self.sources.is_vendored(function.closure.path):
                 return self._invoke_blurred(caller, function, arguments, site)
@@ -186,6 +214,31 @@ class Machine:
             callee.row = self.economy.row
             callee.subject = callee.subject if subject is None else subject
         return self.demand(caller, callee, site.line)
+
+    def is_skippable(self, function: Func) -> bool:
+        """Whether it is idle code in a file, or a program, that has cost too much to be evaluated in full."""
+        return self.economy.is_dear(function.closure.path) and self.relevance.is_idle(function)
+
+    def _as_before(self, caller: Frame, function: Func, arguments: Arguments, site: Site) -> Values:
+        """What the code gave last time, and unknown data. Nothing if the call needs an evaluation after all."""
+        passed, latest, relevance = arguments.everything(), self._latest.get(function.code), self.relevance
+        if latest is None or latest.facts or latest.is_potent:
+            return ()
+        if not relevance.is_idle(function):
+            if not self.economy.is_worn_file(function.closure.path) or relevance.is_potent(function):
+                return ()
+            function.escape()
+        if any(relevance.weigh(caller, atom) for atom in passed if type(atom) is not Obj or not caller.is_sketchy):
+            return ()
+        if latest.function is not function and relevance.holds_work(caller, function):
+            return ()
+        code = [atom for atom in latest.result.values if not is_bulk((atom,))] if latest.function is function else []
+        return (*code[:2], unknown(survey(caller, passed), lost=True))
+
+    def _first_closure(self, function: Func) -> Func:
+        """One closure stands for all that have its code. The others are left to the sweep."""
+        function.escape()
+        return self._closures.setdefault(function.code, function)
 
     def _is_recursing(self, function: Func) -> bool:
         # The same code runs at several depths without recursion where decorators are stacked.
@@ -202,6 +255,10 @@ class Machine:
         callee.is_blurred = True
         binding.pool_arguments(callee, function, binding.blind(function, arguments))
         found = self.demand(caller, callee, site.line)
+        # It is not shown the functions among the arguments, so any that it may call are called here.
+        callbacks = [atom for atom in arguments.everything() if type(atom) is Func or type(atom) is Bound]
+        if callbacks and caller.context > START_UP:
+            calls.let_act(caller, callbacks, site, derive(caller, arguments.everything()))
         if not self.economy.builds_targets(function):
             found = unique([UNKNOWN[0] if _is_text_or_record(atom) else atom for atom in found])
         if not any(type(atom) in (Unknown, Text, Obj) and atom not in PLAIN for atom in found):
@@ -232,6 +289,10 @@ class Machine:
             if precision is not Precision.OWN:
                 ways = {Precision.POOLED: self._invoke_pooled, Precision.SHARED: self._invoke_shared}
                 return ways.get(precision, self._invoke_blurred)(frame, function, frame.arguments, code)
+        if self.economy.is_worn_file(frame.path) and not frame.row:
+            frame.is_sketchy = self.economy.is_overspent(function) or not self.relevance.is_potent(function)
+            frame.result.is_capped = frame.is_sketchy
+            frame.is_final = self.economy.is_impatient and frame.runs > _EAGER_RUNS and not frame.registers
         self._on_stack[function] += 1
         self._on_stack[code] += 1
         try:

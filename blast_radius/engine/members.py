@@ -33,6 +33,8 @@ NOWHERE: Site = ir.Import("", 0)
 def get(frame: Frame, owners: Values, name: str, site: Site) -> Values:
     found: list[Atom] = []
     instances: list[Obj] = []
+    if frame.is_sketchy:
+        owners = frame.machine.relevance.sketch(frame, owners)
     frame.machine.steps += len(owners) >> 2
     for owner in owners:
         if type(owner) is Obj:
@@ -152,8 +154,9 @@ def get_computed(frame: Frame, owners: Values, keys: Values, site: Site) -> Valu
             elif type(owner) is Obj:
                 names = [name for name in names_in(frame, owner) if text.may_match(pattern, name)]
                 # Unless the model picks it, "any of very many" says nothing; the sweep reads them all anyway.
-                if len(names) > _MOST_CANDIDATES and not pattern and not data_origins((key,)):
-                    names = [name for name in names if any(type(a) is Api for a in owner.cell(name).values)]
+                most = 4 if frame.is_sketchy else _MOST_CANDIDATES
+                if len(names) > most and not pattern and not data_origins((key,)):
+                    names = [name for name in names if any(map(_can_act, owner.cell(name).values))]
                     found += UNKNOWN
                 found += [atom for name in names for atom in get(frame, (owner,), name, site)]
                 found += owner.loose.read(frame) if owner.loose else ()
@@ -161,6 +164,10 @@ def get_computed(frame: Frame, owners: Values, keys: Values, site: Site) -> Valu
             elif owner is not None:
                 found += derive(frame, (owner,))
     return unique(found)
+
+
+def _can_act(atom: Atom) -> bool:
+    return type(atom) is Api and bool(atom.route.capabilities)
 
 
 def names_in(frame: Frame, obj: Obj) -> list[str]:
@@ -175,6 +182,7 @@ def names_in(frame: Frame, obj: Obj) -> list[str]:
 
 
 def set_member(frame: Frame, owners: Values, keys: Values, values: Values, site: Site) -> None:
+    frame.machine.relevance.note_stored(keys, values)
     for owner in owners:
         if type(owner) is Func or type(owner) is Bound:
             containers.store(frame, attributes_of(function_of(owner)), keys, values)
@@ -199,7 +207,7 @@ def set_member(frame: Frame, owners: Values, keys: Values, values: Values, site:
 def remember_stray(frame: Frame, keys: Values, values: Values) -> None:
     """Keep a client or function that is stored on something we cannot follow, by the name it is stored under."""
     capable = [a for a in values if type(a) in (Api, Func, Bound) or (type(a) is Obj and a.kind == "instance")]
-    for key in keys if capable else ():
+    for key in keys if capable and not frame.is_sketchy else ():
         if type(key) is str:
             frame.machine.named["stray", key].add(tuple(capable))
 

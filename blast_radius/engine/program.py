@@ -59,7 +59,8 @@ class Program:
             chosen: dict[ir.Node, Frame] = {}
             for frame in self.live:
                 for node in unread.intersection(frame.arms) if frame.arms else ():
-                    if choices.has_skipped_arm(node, frame.arms[node], covered[node]):
+                    is_needed = frame.has_effects or not frame.function or not machine.is_skippable(frame.function)
+                    if is_needed and choices.has_skipped_arm(node, frame.arms[node], covered[node]):
                         chosen.setdefault(node, frame)
             before = sum(len(frame.forced or ()) + sum((frame.forced or {}).values()) for frame in chosen.values())
             for frame in chosen.values():
@@ -135,9 +136,13 @@ class Program:
             info = defined.classes
             assert info
             return classes.is_settings(info) and not info.instances.values and not info.subclasses.values
-        has_unseen_effects = defined.escaped and self.machine.economy.has_effects(defined)
+        may_get_more = defined.escaped and bool(defined.code.parameters)
+        has_unseen_effects = may_get_more and not self.machine.relevance.is_idle(defined)
         is_unseen = has_unseen_effects or defined not in self.machine.entered
-        return is_unseen and self._closures[defined.code] < _MOST_SWEPT_CLOSURES
+        most = 2 if self.machine.economy.is_worn_file(defined.closure.path) else _MOST_SWEPT_CLOSURES
+        if not is_unseen or self._closures[defined.code] >= most:
+            return False
+        return not self.machine.is_skippable(defined)
 
     def _caller_of(self, defined: Func | Obj) -> Frame:
         if isinstance(defined, Obj):

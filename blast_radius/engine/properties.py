@@ -22,7 +22,7 @@ _PROTOTYPE = "prototype"
 def seen_through(frame: Frame, owner: Atom, stored: Values, site: Site) -> Values:
     """What reading a property gives: a getter's result, or a method that knows its receiver."""
     found: list[Atom] = []
-    for atom in stored:
+    for atom in frame.machine.relevance.sketch(frame, stored) if frame.is_sketchy else stored:
         if type(atom) is Func and atom.code.receiver == "this":
             found.append(Bound(atom, (owner,)))
         elif type(atom) is Api and atom.memory and atom.memory[0][0] == "getter":

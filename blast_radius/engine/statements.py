@@ -4,7 +4,7 @@ from blast_radius import ir
 from blast_radius.engine import choices, containers, expressions, members, properties
 from blast_radius.engine.facts import Registration
 from blast_radius.engine.heap import START_UP, Frame, Obj
-from blast_radius.engine.values import MOST_ALTERNATIVES, UNKNOWN, Text, Values, join, narrow_down, unique, widen
+from blast_radius.engine.values import LOST, MOST_ALTERNATIVES, UNKNOWN, Text, Values, join, narrow_down, unique, widen
 
 Locals = dict[str, Values]
 
@@ -40,7 +40,9 @@ def run_block(frame: Frame, body: tuple[ir.Statement, ...]) -> bool:
 
 
 def assign_name(frame: Frame, name: ir.Name, values: Values) -> None:
-    if len(values) > _FEW and (haste := frame.machine.economy.haste(frame)):
+    if frame.is_sketchy:
+        values = frame.machine.relevance.sketch(frame, values)
+    elif len(values) > _FEW and (haste := frame.machine.economy.haste(frame)):
         values = narrow_down(values, MOST_ALTERNATIVES, haste=haste)[0]
     if name.tracked:
         frame.locals[name.id] = values
@@ -238,6 +240,9 @@ def _repeat(frame: Frame, node: ir.Loop, values: Values) -> None:
         left = _iterate(frame, node, values)
         after = frame.locals = _merge([before.copy(), frame.locals, *left])
         grown = [name for name in node.carried if len(after.get(name, ())) > len(before.get(name, ()))]
+        if frame.is_sketchy and not frame.machine.relevance.matters(frame):
+            after.update({name: join(after[name], LOST) for name in grown})
+            return
         if passes and _is_hurried(frame):
             return
         for name in grown:

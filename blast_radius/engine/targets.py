@@ -34,7 +34,7 @@ _NOT_A_PROGRAM = re.compile(r"-.*|\w+=.*|[\d.]+[smh]?", re.DOTALL)
 _ANCHORS = ("..", "~", "${root}", "${tmp}")
 _LONGEST_NAME = 200
 # Placeholders for a missing setting, or other settings that travel with a host.
-_NO_HOSTS = ("", "true", "false", "none")
+_NO_HOSTS = ("", "true", "false", "none", "~")
 
 
 def _is_open(hole: Hole) -> bool:

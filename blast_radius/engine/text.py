@@ -17,6 +17,7 @@ from blast_radius.engine.values import (
     MAYBE,
     MOST_ALTERNATIVES,
     NO_ARGUMENTS,
+    PLAIN,
     UNKNOWN,
     Api,
     Arguments,
@@ -80,6 +81,8 @@ def texts(frame: Frame, values: Values, site: Site | None = None) -> Values:
     for atom in present(values) or UNKNOWN:
         if type(atom) in _TEXTUAL:
             found.append(atom)
+        elif type(atom) is bool and len(values) > 1:
+            continue  # A switch that shares a variable with the text.
         elif isinstance(atom, int):
             found.append(str(atom))
         elif type(atom) is Api and (own := present(atom.recall("text"))):
@@ -92,7 +95,7 @@ def texts(frame: Frame, values: Values, site: Site | None = None) -> Values:
             if site and type(atom) is Api and atom.route.is_environment:
                 calls.hand_over(frame, Arguments(((atom,),)), site)
             found += derive(frame, (atom,))
-    return unique(found)
+    return unique(found) or PLAIN
 
 
 def _parts(piece: Atom) -> tuple[str | Hole, ...]:

@@ -18,6 +18,7 @@ MOST_ALIKE_OBJECTS = 6
 _KINDS_OF_DATA = 4
 _MOST_CALLEES = 160
 _MOST_OBJECTS_IN_HASTE = 6
+_MOST_STATIC_RECORDS = 24
 _MOST_PARTS = 16
 _LONGEST_TEXT = 4000
 _DEEPEST_MEMORY = 4
@@ -342,7 +343,7 @@ def _thinned(values: Values, haste: int) -> Values:
     kept: list[Atom] = []
     lost: list[Holder] = []
     apis: dict[Route, list[Api]] = {}
-    records = objects = 0
+    records = objects = idle = 0
     for atom in values:
         if isinstance(atom, Holder) and atom.kind != "module" and atom.kind != "class":
             objects += 1
@@ -354,12 +355,15 @@ def _thinned(values: Values, haste: int) -> Values:
                 atom.escape()
                 lost.append(atom)
                 continue
-            if not atom.is_static:
+            if not atom.is_static or (objects > _MOST_STATIC_RECORDS and not atom.classes):
                 kind = atom.classes or (atom.kind, atom.holds_code)
                 counts[kind] = count = counts.get(kind, 0) + 1
                 if count > most:
                     kept.append(atom.merged()) if atom.holds_code or atom.classes else lost.append(atom)
                     continue
+        elif type(atom) is Api and not atom.memory and atom.route.is_idle and (idle := idle + 1) > most:
+            kept += UNKNOWN
+            continue
         elif type(atom) is Api and atom.memory and haste:
             apis.setdefault(atom.route, []).append(atom)
             continue
@@ -368,13 +372,14 @@ def _thinned(values: Values, haste: int) -> Values:
     if lost:
         kept.append(unknown([origin for holder in lost for origin in holder.origins], lost=True))
     values = tuple(dict.fromkeys(kept))
-    return values if len(values) <= _MOST_CALLEES else _shed(values)
+    most = _MOST_CALLEES >> haste
+    return values if len(values) <= most else _shed(values, most)
 
 
-def _shed(values: Values) -> Values:
+def _shed(values: Values, most: int) -> Values:
     """The last resort. What is let go of here is evaluated later with unknown arguments, so no effect is lost."""
-    kept = list(values[:_MOST_CALLEES])
-    for atom in values[_MOST_CALLEES:]:
+    kept = list(values[:most])
+    for atom in values[most:]:
         owner = atom.function if type(atom) is Bound else atom
         if not (isinstance(owner, Escapable) and owner.escape()):
             kept.append(atom)

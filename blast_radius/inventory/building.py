@@ -29,7 +29,7 @@ def build_inventory(
 
     A tool or an unknown package is located in one of `copies` only if it is nowhere else.
     """
-    program = Program(Machine(modules, load, catalog, sum(file.size for file in files)))
+    program = Program(Machine(modules, load, catalog, {file.path: file.size for file in files}))
     program.run([file.path for file in files], [e for e in tree.entry_points if e.language == catalog.name])
     graph = CallGraph(program.live)
     installers = {file.path for file in tree.files if file.install_time}

@@ -130,6 +130,11 @@ class ExpressionLowering(FunctionLowering):
         if listed.type == "template_string":  # A tag gets the whole text first, which is what shells and queries use.
             return call(self.expression(callee), line, self.expression(listed))
         arguments = parts(listed)
+        if arguments and self.is_global(callee, "await"):  # The grammar takes `await (x)` for a call.
+            return ir.Block(
+                tuple([line for each in arguments[:-1] for line in self.for_effects(each)]),
+                self.expression(arguments[-1]),
+            )
         if helpers.is_downleveled_async(arguments):
             return call(self.function(arguments[-1], kind="arrow", awaits_by_yield=True), line)
         function = self._callee(callee, line)
@@ -140,6 +145,8 @@ class ExpressionLowering(FunctionLowering):
             callee.type == "identifier" or getattr(getattr(function, "key", None), "value", "") == "d"
         ):
             function = member(ir.Import("tslib", line), "__export", line)
+        if method := helpers.request_method(arguments, self.source):
+            return ir.Block((ir.Set(None, call(function, line, *values)),), ir.Const(method))
         match function:
             case ir.Get(promise, ir.Const("then" | "catch" | "finally" as name)) if self._are_callbacks(arguments):
                 return self._settled(promise, name, values, line)

@@ -25,6 +25,7 @@ _VOCABULARY = re.compile(
     r"|forEach|get|set|has|add|length|freeze|construct|constructor|toStringTag|assign|indexOf|concat|slice|value"
     r"|enumerable|[gs]etPrototypeOf"
 )
+_REQUEST_SCHEMA = re.compile(rb"""\{\s*method:\s*[\w$.]+\(["'`](\w+/[\w/]+)["'`]\)""")
 FUNCTIONS = frozenset({"arrow_function", "function_expression", "function_declaration"})
 
 
@@ -46,6 +47,14 @@ def is_downleveled_async(arguments: list[Node]) -> bool:
     if len(arguments) < 3 or arguments[-1].type != "generator_function":
         return False
     return arguments[0].type in ("this", "null", "undefined", "unary_expression")
+
+
+def request_method(arguments: list[Node], source: Source) -> str | None:
+    """The name in `schema({method: literal("tools/call"), ...})`, which is all that matters of a request's schema."""
+    if len(arguments) != 1 or arguments[0].type != "object":
+        return None
+    found = _REQUEST_SCHEMA.match(source.data, arguments[0].start_byte, arguments[0].end_byte)
+    return found[1].decode() if found else None
 
 
 def is_export_table(arguments: list[Node]) -> bool:

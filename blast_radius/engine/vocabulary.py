@@ -1,0 +1,54 @@
+"""Lists what a function's code refers to, without evaluating it."""
+
+from typing import NamedTuple
+
+from msgspec.structs import astuple
+
+from blast_radius import ir
+
+
+class Vocabulary(NamedTuple):
+    """Of a function and of all that is defined inside it."""
+
+    outer: dict[tuple[str, int], ir.Name]
+    """The variables of scopes around it, by id and by how far out they are."""
+    members: dict[str, None]
+    imports: dict[tuple[str, str], ir.Expression]
+    """By module and, where one is taken at once, member."""
+
+
+class Vocabularies(dict[ir.Function, Vocabulary]):
+    def __missing__(self, code: ir.Function) -> Vocabulary:
+        found = self[code] = Vocabulary({}, {}, {})
+        pending: list[object] = list(code.body)
+        while pending:
+            node = pending.pop()
+            if type(node) is ir.Name:
+                if node.depth:
+                    found.outer[node.id, node.depth] = node
+            elif type(node) is tuple:
+                pending += node
+            elif type(node) is ir.Get and type(node.key) is ir.Const:
+                found.members[str(node.key.value)] = None
+                if type(node.object) is ir.Import:
+                    found.imports[node.object.module, str(node.key.value)] = node
+                else:
+                    pending.append(node.object)
+            elif type(node) is ir.Import:
+                found.imports[node.module, ""] = node
+            elif type(node) is ir.Function:
+                self._add_inner(found, self[node])
+                pending += [*node.parameters, node.returns]
+            elif type(node) is not ir.Const and isinstance(node, ir.Node | ir.Parameter | ir.Field):
+                if type(node) is ir.Operate:
+                    found.members[f"__{node.operator}__"] = None
+                pending += astuple(node)
+        return found
+
+    @staticmethod
+    def _add_inner(found: Vocabulary, inner: Vocabulary) -> None:
+        found.members.update(inner.members)
+        found.imports.update(inner.imports)
+        for (identifier, depth), name in inner.outer.items():
+            if depth > 1 and (identifier, depth - 1) not in found.outer:
+                found.outer[identifier, depth - 1] = ir.Name(identifier, depth - 1, False, True, name.ambient)
