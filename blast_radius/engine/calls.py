@@ -32,7 +32,7 @@ _MOST_GUESSES = 4
 
 def call(frame: Frame, callees: Values, arguments: Arguments, site: Site, decorator: bool = False) -> Values:
     found: Values = ()
-    if len(callees) > _MOST_GUESSES and frame.machine.economy.is_worn_file(frame.path):
+    if len(callees) > _MOST_GUESSES and frame.machine.economy.is_worn_file(frame.path) and not _arms(arguments):
         callees = join(tuple([atom for atom in callees if not _is_negligible(frame, atom)]), LOST)
     frame.machine.steps += len(callees) >> 1
     for callee in callees if len(callees) < 3 else _likely(callees, arguments):
@@ -61,6 +61,11 @@ def call(frame: Frame, callees: Values, arguments: Arguments, site: Site, decora
         found = join(found, result)
     # A decorator that we cannot find must not make the function vanish.
     return arguments.at(0) if decorator and not callees else found
+
+
+def _arms(arguments: Arguments) -> bool:
+    """Whether these would give even idle code something to act with."""
+    return any(type(atom) is Api and atom.route.capabilities for atom in arguments.everything())
 
 
 def _is_negligible(frame: Frame, callee: Atom) -> bool:

@@ -377,7 +377,13 @@ def _lookup(frame: Frame, record: Obj, key: Atom, site: Site) -> Values:
         if type(key) is str and OTHER_NAME in key:
             handled = [name for name, cell in record.cells.items() if not all_scalars(cell.values)]
             choices.note_names(frame, [text.unwrap(key, OTHER_NAME, name) for name in handled], site)
-    return join(found, get_item(frame, record.source, (key,), site)) if record.source else found
+    if not record.source or record.is_being_searched:  # Prototypes that were merged can form a ring.
+        return found
+    record.is_being_searched = True
+    try:
+        return join(found, get_item(frame, record.source, (key,), site))
+    finally:
+        record.is_being_searched = False
 
 
 def get_item(frame: Frame, owners: Values, keys: Values, site: Site) -> Values:

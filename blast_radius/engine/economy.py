@@ -175,7 +175,7 @@ class Economy:
             return True  # Guesses about uncalled code must not blur the tools' names.
         if frame.is_final:
             return True
-        if frame.own_steps > _STEPS_OF_A_BUNDLE and frame.runs > _RUNS_BEFORE_WRITING_OFF - self.is_sweeping:
+        if frame.own_steps > _STEPS_OF_A_BUNDLE and frame.runs >= _RUNS_BEFORE_WRITING_OFF:
             return self.is_worn_file(frame.path)
         is_inert = frame.function is not None and not frame.has_effects and not frame.row
         return self.is_impatient and is_inert and frame.runs >= _RUNS_BEFORE_WRITING_OFF

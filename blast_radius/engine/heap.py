@@ -110,7 +110,7 @@ class Cell:
         if self.readers:
             # One that keeps growing after it was read may be a loop that feeds itself, so it widens sooner.
             self.disturbances += 1
-            self.wake(can_wait=Unknown in map(type, old) and is_bulk(values), acts=_can_act(values, old))
+            self.wake(can_wait=Unknown in map(type, old) and is_bulk(values), acts=_can_act(values, old) or (not old and not is_bulk(values)))
         return True
 
     def wake(self, can_wait: bool = False, acts: bool = False) -> None:
@@ -139,7 +139,7 @@ def _must_be_kept(atom: Atom) -> bool:
 
 def _can_act(values: Values, old: Values) -> bool:
     routes = {atom.route for atom in values if type(atom) is Api and atom.route.can_act}
-    return not old or bool(routes - {atom.route for atom in old if type(atom) is Api})
+    return bool(routes - {atom.route for atom in old if type(atom) is Api})
 
 
 ObjKind = Literal["module", "class", "instance", "scope", "list", "mapping"]
@@ -153,6 +153,7 @@ class Obj(Holder):
         "cursor",
         "guard",
         "holders",
+        "is_being_searched",
         "is_kept",
         "is_sketchy",
         "loose",
@@ -170,6 +171,7 @@ class Obj(Holder):
 
     def __init__(self, kind: ObjKind, is_sketchy: bool = False) -> None:
         self.is_sketchy = is_sketchy
+        self.is_being_searched = False
         self.kind: ObjKind = kind
         self.origins = frozenset()
         """Those of all the data in it, however deep. Kept up to date so that nobody has to walk it."""

@@ -292,7 +292,8 @@ class Machine:
         if self.economy.is_worn_file(frame.path) and not frame.row:
             frame.is_sketchy = self.economy.is_overspent(function) or not self.relevance.is_potent(function)
             frame.result.is_capped = frame.is_sketchy
-            frame.is_final = self.economy.is_impatient and frame.runs > _EAGER_RUNS and not frame.registers
+            is_late = frame.runs > _EAGER_RUNS - (frame.context < START_UP)
+            frame.is_final = self.economy.is_impatient and is_late and not frame.registers
         self._on_stack[function] += 1
         self._on_stack[code] += 1
         try:

@@ -5,7 +5,7 @@ import re
 from fnmatch import fnmatchcase
 
 from blast_radius.engine import containers, paths, text
-from blast_radius.engine.flow import survey
+from blast_radius.engine.flow import derive, survey
 from blast_radius.engine.heap import Frame, Obj, Site
 from blast_radius.engine.values import (
     MARK,
@@ -33,6 +33,7 @@ _SHELL_WORD = re.compile(r"""\$\(|[`;&|()\n]+|[<>]+&?|(?:'[^']*'|"[^"`$]*"|\$(?!
 _NOT_A_PROGRAM = re.compile(r"-.*|\w+=.*|[\d.]+[smh]?", re.DOTALL)
 _ANCHORS = ("..", "~", "${root}", "${tmp}")
 _LONGEST_NAME = 200
+_MOST_CONTAINERS = 24
 # Placeholders for a missing setting, or other settings that travel with a host.
 _NO_HOSTS = ("", "true", "false", "none", "~")
 
@@ -57,6 +58,7 @@ class Targets:
         self._frame = frame
         self._site = site
         self._marked = text.Marked()
+        self._opened = 0
         self.patterns: dict[str, None] = {}
         self.origins: set[Origin] = set()
 
@@ -73,7 +75,14 @@ class Targets:
         return [w.replace(OTHER_NAME, self._marked.write(Unknown())) if OTHER_NAME in w else w for w in written]
 
     def _elements(self, atom: Atom) -> Values:
-        return containers.values_of(self._frame, (atom,), self._site) if containers.is_record(atom) else (atom,)
+        if not containers.is_record(atom):
+            return (atom,)
+        return containers.values_of(self._frame, (atom,), self._site) if self._opens() else derive(self._frame, (atom,))
+
+    def _opens(self) -> bool:
+        """Whether to look into one more container. Past a few, the target is as good as unknown."""
+        self._opened += 1
+        return self._opened <= _MOST_CONTAINERS
 
     def add_names(self, values: Values, is_variable: bool) -> None:
         if is_variable:  # The keys of a mapping are the variables that it sets.
@@ -127,6 +136,8 @@ class Targets:
         if type(atom) is not Obj or not containers.is_record(atom) or depth > 2:
             return (atom,) if type(atom) is not int else ()
         frame, site = self._frame, self._site
+        if not self._opens():
+            return derive(frame, (atom,))
         if atom.kind == "mapping":
             return containers.get_item(frame, (atom,), ("host",), site) or (blur(()),)
         elements = containers.elements(frame, (atom,), site)

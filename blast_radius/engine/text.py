@@ -212,7 +212,7 @@ def _fold_one(frame: Frame, method: str, subject: Atom, arguments: list[Atom]) -
 
 # Running a target's own pattern is safe only if it cannot backtrack much: few repeats, and none of a group.
 _REPEAT = re.compile(r"[*+{]|(?<!\()\?")
-_REPEATED_GROUP = re.compile(r"\)[*+{?]|\|.*\|.*\|.*\|")
+_REPEATED_GROUP = re.compile(r"\)[*+{]|\|.*\|.*\|.*\|")
 
 
 def regex_replace(frame: Frame, patterns: Values, replacements: Values, subjects: Values) -> Values:
