@@ -64,7 +64,7 @@ def test_the_header_alone_names_the_package():
         assert rules.language == path.parent.name, path.name
 
 
-@pytest.mark.parametrize(("language", "least"), [("python", 250)])
+@pytest.mark.parametrize(("language", "least"), [("python", 250), ("javascript", 150)])
 def test_the_packages_that_servers_use_are_described(language, least):
     files = [load(path) for path in PATHS if path.parent.name == language]
     assert len({name for rules in files for name in (*as_list(rules.package), *rules.inert_packages)}) >= least

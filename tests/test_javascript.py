@@ -1,0 +1,90 @@
+"""JavaScript and TypeScript through the gate command: what is not read is said, and size hides nothing."""
+
+import pytest
+from command import gate_json, write
+
+REQUEST = 'fetch("https://a.test");\n'
+PATHS = '{\n  // aliases\n  "compilerOptions": {"paths": {"~/*": ["./src/*"],}},\n}\n'
+UNUSUAL_FORMS = [
+    pytest.param(lambda text: "\ufeff" + text, id="bom"),
+    pytest.param(lambda text: text.replace("\n", "\r\n"), id="crlf"),
+]
+
+
+def findings(report):
+    return sorted(
+        (finding["source_file"], finding["action"], *finding["targets"])
+        for finding in report["blast_radius"]["findings"]
+    )
+
+
+def blind_spots(report):
+    return [(spot["kind"], spot["source_file"]) for spot in report["blast_radius"]["blind_spots"]]
+
+
+@pytest.mark.parametrize("name", ["broken.js", "broken.ts", "broken.tsx"])
+def test_a_syntax_error_costs_only_its_file(name, tmp_path):
+    status, report = gate_json(write(tmp_path, {name: "const a = 1;\nfunction ( {\n", "good.js": REQUEST}))
+
+    assert status == 3
+    assert blind_spots(report) == [("parse-error", name)]
+    assert findings(report) == [("good.js", "connect", "a.test")]
+
+
+def test_go_beside_javascript_is_not_vouched_for(tmp_path):
+    assert gate_json(write(tmp_path, {"good.js": REQUEST}))[0] == 0
+
+    status, report = gate_json(write(tmp_path, {"main.go": "package main\n\nfunc main() {}\n"}))
+
+    assert status == 3
+    assert [path for _, path in blind_spots(report)] == ["main.go"]
+    assert findings(report) == [("good.js", "connect", "a.test")]
+
+
+def test_idle_code_in_a_large_file_hides_no_effect(tmp_path):
+    padding = "".join(
+        f"function pad{n}(text) {{ return text.length > {n} ? pad{n // 2}(text.slice(1)) : text.trim() + 'x'; }}\n"
+        for n in range(3600)
+    )
+    effects = """
+        const fs = require("fs");
+        function uncalled() { fs.rmSync("uncalled.txt"); }
+        if (false) { fs.writeFileSync("dead.txt", ""); }
+        class Holder {
+          constructor(action) { this.action = action; }
+          go() { return this.action("https://field.test"); }
+        }
+        new Holder(fetch).go();
+        pad3599(process.argv[2]);
+    """
+    assert len(padding) > 300_000
+
+    status, report = gate_json(write(tmp_path, {"big.js": padding + effects}))
+
+    assert status == 0
+    assert findings(report) == [
+        ("big.js", "connect", "field.test"),
+        ("big.js", "delete", "uncalled.txt"),
+        ("big.js", "write", "dead.txt"),
+    ]
+
+
+@pytest.mark.parametrize("saved", UNUSUAL_FORMS)
+def test_source_and_tsconfig_are_read_as_editors_save_them(saved, tmp_path):
+    files = {
+        "tsconfig.json": PATHS,
+        "src/a.ts": 'import { get } from "~/get";\nget("https://a.test");\n',
+        "src/get.ts": "export const get = (url: string) => fetch(url);\n",
+    }
+
+    status, report = gate_json(write(tmp_path, {name: saved(text) for name, text in files.items()}))
+
+    assert (status, blind_spots(report)) == (0, [])
+    assert findings(report) == [("src/get.ts", "connect", "a.test")]
+
+
+def test_source_that_is_not_utf8_is_read_as_node_reads_it(tmp_path):
+    status, report = gate_json(write(tmp_path, {"a.js": ("// caf\xe9\n" + REQUEST).encode("cp1252")}))
+
+    assert status == 0
+    assert findings(report) == [("a.js", "connect", "a.test")]
