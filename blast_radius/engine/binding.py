@@ -18,11 +18,10 @@ from blast_radius.engine.values import (
     Unknown,
     Values,
     data_origins,
-    join,
     present,
-    unique,
     unknown,
 )
+from blast_radius.engine.widening import join, unique
 
 
 def _match(frame: Frame, code: ir.Function, arguments: Arguments) -> Iterator[Values]:

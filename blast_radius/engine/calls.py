@@ -20,11 +20,9 @@ from blast_radius.engine.values import (
     Unknown,
     Values,
     is_lost,
-    join,
-    merge_apis,
     present,
-    unique,
 )
+from blast_radius.engine.widening import join, merge_apis, unique
 
 # A method of an unknown receiver is guessed by its name only if no more classes than these define one.
 _MOST_GUESSES = 4
@@ -150,6 +148,8 @@ def let_act(frame: Frame, passed: list[Atom], site: Site, sources: Values = ()) 
 
 def is_ignorable(frame: Frame, receivers: Values, name: str) -> bool:
     """Whether a method call can matter only through its result."""
+    if name in frame.machine.catalog.language.function_methods:
+        return False
     for receiver in receivers:
         if type(receiver) is Api:
             route = receiver.route.member(name)
@@ -198,6 +198,9 @@ def call_method(
         found = join(found, call(frame, callees, arguments, site, decorator))
     if data and _data_method(frame, name):
         found = join(found, call_data_method(frame, tuple(data), name, arguments, site))
+        # An unknown receiver may be no container at all, as in `router.get(path, handler)`.
+        if len(arguments.positional) > 1 and frame.machine.keys_are_members and Unknown in map(type, data):
+            let_act(frame, [atom for atom in arguments.positional[-1] if _is_uncalled(frame, atom)], site)
     elif data and registrations == frame.machine.registrations:  # A handler is not also called here and now.
         found = join(found, call_unknown(frame, tuple(data), arguments, site, decorator))
         if any(type(atom) is Unknown for atom in data):
@@ -205,6 +208,10 @@ def call_method(
         if any(map(is_lost, data)):
             found = join(found, _call_by_name(frame, name, arguments, site))
     return arguments.at(0) if decorator and not found else found
+
+
+def _is_uncalled(frame: Frame, atom: Atom) -> bool:
+    return type(atom) is Func and all(callee.function is not atom for callee in frame.calls)
 
 
 def _is_function(atom: Atom, method: str) -> bool:

@@ -19,8 +19,8 @@ from blast_radius.engine.values import (
     Text,
     Values,
     is_stand_in,
-    unique,
 )
+from blast_radius.engine.widening import unique
 
 _FEWEST_INDEXED_ARMS = 16
 _OF_FUNCTIONS = ("__annotations__", "__code__", "__dict__", "__module__", "__self__", "__signature__")

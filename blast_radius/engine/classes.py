@@ -2,7 +2,8 @@
 
 from blast_radius import ir
 from blast_radius.engine import binding, calls, containers, expressions, library, members, statements
-from blast_radius.engine.heap import Cell, ClassInfo, Frame, Func, Obj, Site
+from blast_radius.engine.cells import Cell
+from blast_radius.engine.heap import ClassInfo, Frame, Func, Obj, Site
 from blast_radius.engine.values import (
     ABSENT,
     DATA_TYPES,
@@ -18,11 +19,9 @@ from blast_radius.engine.values import (
     Input,
     Super,
     Values,
-    join,
-    make_api,
     present,
-    unique,
 )
+from blast_radius.engine.widening import join, make_api, unique
 
 # An unknown value annotated with a class is taken to be one of its instances, if it has no more than these.
 _MOST_CANDIDATE_INSTANCES = 6

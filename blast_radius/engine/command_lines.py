@@ -10,22 +10,11 @@ from blast_radius.catalog.routes import Route
 from blast_radius.engine import calls, containers, effects, library, members, paths, selecting, text
 from blast_radius.engine.flow import derive
 from blast_radius.engine.heap import Frame, Obj, Site
-from blast_radius.engine.values import (
-    MARK,
-    TRUE,
-    UNKNOWN,
-    Api,
-    Arguments,
-    Atom,
-    Text,
-    Values,
-    join,
-    present,
-    unique,
-)
+from blast_radius.engine.values import MARK, TRUE, UNKNOWN, Api, Arguments, Atom, Text, Values, present
+from blast_radius.engine.widening import join, unique
 
 if TYPE_CHECKING:
-    from blast_radius.engine.functions import _Use as Use
+    from blast_radius.engine.uses import Use
 
 Line = list[tuple[Values, bool]]
 """Each word's alternatives, and whether it is surely there, once."""

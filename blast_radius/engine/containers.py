@@ -9,7 +9,6 @@ from blast_radius.engine.values import (
     ABSENT,
     DATA_TYPES,
     LOST,
-    MOST_ALTERNATIVES,
     NO_ARGUMENTS,
     OTHER_NAME,
     UNKNOWN,
@@ -25,10 +24,9 @@ from blast_radius.engine.values import (
     all_scalars,
     blur,
     is_bulk,
-    join,
     part_of,
-    unique,
 )
+from blast_radius.engine.widening import MOST_ALTERNATIVES, join, unique
 
 Element = tuple[Values, bool]
 """The alternatives for one element, and whether it is surely there, once, in this place."""
@@ -381,7 +379,8 @@ def _lookup(frame: Frame, record: Obj, key: Atom, site: Site) -> Values:
         return found
     record.is_being_searched = True
     try:
-        return join(found, get_item(frame, record.source, (key,), site))
+        inherit = properties.get_item if frame.machine.keys_are_members else get_item
+        return join(found, inherit(frame, record.source, (key,), site))
     finally:
         record.is_being_searched = False
 

@@ -19,21 +19,8 @@ from blast_radius.engine import (
 )
 from blast_radius.engine.flow import derive
 from blast_radius.engine.heap import START_UP, Frame, Func, Obj
-from blast_radius.engine.values import (
-    ABSENT,
-    LOST,
-    PLAIN,
-    UNKNOWN,
-    Api,
-    Arguments,
-    Atom,
-    Text,
-    Values,
-    blur,
-    join,
-    present,
-    unique,
-)
+from blast_radius.engine.values import ABSENT, LOST, PLAIN, UNKNOWN, Api, Arguments, Atom, Text, Values, blur, present
+from blast_radius.engine.widening import join, unique
 
 _PROSE = re.compile(r"[\s#*-]*[A-Z][a-z]+:? [A-Za-z]+[ :]|\s*(#+ |\*\*|- |\| )")
 

@@ -3,7 +3,8 @@
 from blast_radius import ir
 from blast_radius.engine import binding, calls, containers, members
 from blast_radius.engine.heap import Frame, Func, Obj, Site
-from blast_radius.engine.values import UNKNOWN, Api, Arguments, Atom, Input, Values, join, present
+from blast_radius.engine.values import UNKNOWN, Api, Arguments, Atom, Input, Values, present
+from blast_radius.engine.widening import join
 
 # In an entry row's `arguments`, these stand for the called tool's name and the mapping of its arguments.
 _NAME, _ARGUMENTS = "<name>", "<arguments>"

@@ -16,12 +16,10 @@ from blast_radius.engine.values import (
     Bound,
     Values,
     all_scalars,
-    join,
-    make_api,
     present,
-    unique,
     unknown,
 )
+from blast_radius.engine.widening import join, make_api, unique
 
 _DYNAMIC_MEMBERS = {"__getattribute__", "__getattr__"}
 
@@ -110,7 +108,9 @@ def part(frame: Frame, api: Api) -> Values:
 def computed_member(frame: Frame, api: Api, key: Atom, site: Site) -> Values:
     route = api.route
     if route.stage is Stage.MODULE and route.package and route.package.computed_members and _is_module(route):
-        effects.report_dynamic(frame, "eval", text.concat(frame, [(route.name + ".",), (key,)]), site, "getattr")
+        effects.report_dynamic(
+            frame, "eval", text.concat(frame, [(route.name + ".",), (key,)]), site, "computed member"
+        )
         return UNKNOWN
     return read(frame, make_api(route.member("*"), {**dict(api.memory), "computed": (key,)}), site)
 

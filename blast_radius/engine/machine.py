@@ -7,28 +7,19 @@ from itertools import count
 
 from blast_radius import ir
 from blast_radius.catalog.loading import Catalog
-from blast_radius.engine import binding, calls, choices, statements
+from blast_radius.engine import binding, choices, sharing, statements
+from blast_radius.engine.cells import Cell
 from blast_radius.engine.economy import Economy, Precision
-from blast_radius.engine.flow import derive, survey
-from blast_radius.engine.heap import SHARED, START_UP, SWEEP, Cell, Frame, Func, Obj, Site
-from blast_radius.engine.relays import Relay, code_in
+from blast_radius.engine.heap import START_UP, Frame, Func, Obj, Site
 from blast_radius.engine.relevance import Relevance
 from blast_radius.engine.values import (
     NONE,
-    PLAIN,
     UNKNOWN,
     UNKNOWN_ARGUMENTS,
     Arguments,
-    Atom,
-    Bound,
-    Text,
-    Unknown,
     Values,
-    is_bulk,
-    join,
-    unique,
-    unknown,
 )
+from blast_radius.engine.widening import unique
 from blast_radius.model.inventory import BlindSpot, BlindSpotKind
 
 Load = Callable[[str], ir.Function | None]
@@ -48,8 +39,8 @@ class Machine:
         self.keys_are_members = catalog.language.keys_are_members
         self.economy = Economy(sizes)
         self.relevance = Relevance(self)
-        self._closures: dict[ir.Function, Func] = {}
-        self._latest: dict[ir.Function, Frame] = {}
+        self.first_closures: dict[ir.Function, Func] = {}
+        self.latest: dict[ir.Function, Frame] = {}
         self.steps = self.registrations = 0
         self.problems: dict[str, BlindSpot] = {}
         self.modules: dict[str, Frame] = {}
@@ -154,7 +145,7 @@ class Machine:
         frame.result.add(result)
         self.economy.charge(frame, self.own_steps() - start)
         if frame.function:
-            self._latest[frame.function.code] = frame
+            self.latest[frame.function.code] = frame
             if frame.has_effects:
                 self.relevance.note_effects(frame.function.code, frame.is_potent)
         frame.cost += self.steps - start
@@ -197,20 +188,19 @@ class Machine:
         key = (function, arguments, self.economy.row is None)
         callee = self._activations.get(key)
         if callee is None:
-            if self.economy.is_worn_out(function, caller) and (
-                found := self._as_before(caller, function, arguments, site)
-            ):
+            is_worn_out = self.economy.is_worn_out(function, caller)
+            if is_worn_out and (found := sharing.as_before(caller, function, arguments, site)):
                 return found
             if caller.context <= START_UP and self.economy.is_exhausted(function):
-                return self._invoke_blurred(caller, self._first_closure(function), arguments, site)
+                return sharing.exhausted(caller, function, arguments, site)
             precision, subject = self.economy.admit(function, arguments, caller.context, self.steps)
             if precision is Precision.BLURRED or self.sources.is_vendored(function.closure.path):
-                return self._invoke_blurred(caller, function, arguments, site)
+                return sharing.blurred(caller, function, arguments, site)
             if precision is Precision.SHARED:
-                return self._invoke_shared(caller, function, arguments, site)
+                return sharing.shared(caller, function, arguments, site)
             if precision is Precision.POOLED or self._is_recursing(function):
-                return self._invoke_pooled(caller, function, arguments, site)
-            callee = self._activation(key, function, caller.context, arguments)
+                return sharing.pooled(caller, function, arguments, site)
+            callee = self.activation(key, function, caller.context, arguments)
             callee.row = self.economy.row
             callee.subject = callee.subject if subject is None else subject
         return self.demand(caller, callee, site.line)
@@ -219,65 +209,15 @@ class Machine:
         """Whether it is idle code in a file, or a program, that has cost too much to be evaluated in full."""
         return self.economy.is_dear(function.closure.path) and self.relevance.is_idle(function)
 
-    def _as_before(self, caller: Frame, function: Func, arguments: Arguments, site: Site) -> Values:
-        """What the code gave last time, and unknown data. Nothing if the call needs an evaluation after all."""
-        passed, latest, relevance = arguments.everything(), self._latest.get(function.code), self.relevance
-        if latest is None or latest.facts or latest.is_potent:
-            return ()
-        if not relevance.is_idle(function):
-            if not self.economy.is_worn_file(function.closure.path) or relevance.is_potent(function):
-                return ()
-            function.escape()
-        if any(relevance.weigh(caller, atom) for atom in passed if type(atom) is not Obj or not caller.is_sketchy):
-            return ()
-        if latest.function is not function and relevance.holds_work(caller, function):
-            return ()
-        code = [atom for atom in latest.result.values if not is_bulk((atom,))] if latest.function is function else []
-        return (*code[:2], unknown(survey(caller, passed), lost=True))
-
-    def _first_closure(self, function: Func) -> Func:
-        """One closure stands for all that have its code. The others are left to the sweep."""
-        function.escape()
-        return self._closures.setdefault(function.code, function)
-
     def _is_recursing(self, function: Func) -> bool:
         # The same code runs at several depths without recursion where decorators are stacked.
         return self._on_stack[function] >= _DEEPEST_RECURSION or self._on_stack[function.code] >= _DEEPEST_WRAPPING
 
-    def _activation(self, key: Hashable, function: Func, context: int, arguments: Arguments | None) -> Frame:
+    def activation(self, key: Hashable, function: Func, context: int, arguments: Arguments | None) -> Frame:
         if key not in self._activations:
             path = function.closure.path
             self._activations[key] = Frame(self, path, context, self._run_function, function, arguments)
         return self._activations[key]
-
-    def _invoke_blurred(self, caller: Frame, function: Func, arguments: Arguments, site: Site) -> Values:
-        callee = self._activation((function, Precision.BLURRED), function, SWEEP, None)
-        callee.is_blurred = True
-        binding.pool_arguments(callee, function, binding.blind(function, arguments))
-        found = self.demand(caller, callee, site.line)
-        # It is not shown the functions among the arguments, so any that it may call are called here.
-        callbacks = [atom for atom in arguments.everything() if type(atom) is Func or type(atom) is Bound]
-        if callbacks and caller.context > START_UP:
-            calls.let_act(caller, callbacks, site, derive(caller, arguments.everything()))
-        if not self.economy.builds_targets(function):
-            found = unique([UNKNOWN[0] if _is_text_or_record(atom) else atom for atom in found])
-        if not any(type(atom) in (Unknown, Text, Obj) and atom not in PLAIN for atom in found):
-            return found
-        # The callee was not shown where its arguments came from, so that is added here.
-        derived = derive(caller, arguments.everything())
-        return found if derived is UNKNOWN else join(found, derived)
-
-    def _invoke_shared(self, caller: Frame, function: Func, arguments: Arguments, site: Site) -> Values:
-        relay = Relay(function)
-        callee = self._activation((function, code_in(arguments)), function, SHARED, None)
-        binding.pool_arguments(callee, function, relay.send(arguments))
-        caller.relayed += relay.passed.items()
-        return relay.receive(self.demand(caller, callee, site.line))
-
-    def _invoke_pooled(self, caller: Frame, function: Func, arguments: Arguments, site: Site) -> Values:
-        callee = self._activation((function, caller.context), function, caller.context, None)
-        binding.pool_arguments(callee, function, arguments)
-        return self.demand(caller, callee, site.line)
 
     def _run_function(self, frame: Frame) -> Values:
         function = frame.function
@@ -287,8 +227,8 @@ class Machine:
             # One that keeps being disturbed may have to give up the precision that it was granted.
             precision = self.economy.review(frame, function, self.steps)
             if precision is not Precision.OWN:
-                ways = {Precision.POOLED: self._invoke_pooled, Precision.SHARED: self._invoke_shared}
-                return ways.get(precision, self._invoke_blurred)(frame, function, frame.arguments, code)
+                ways = {Precision.POOLED: sharing.pooled, Precision.SHARED: sharing.shared}
+                return ways.get(precision, sharing.blurred)(frame, function, frame.arguments, code)
         if self.economy.is_worn_file(frame.path) and not frame.row:
             frame.is_sketchy = self.economy.is_overspent(function) or not self.relevance.is_potent(function)
             frame.result.is_capped = frame.is_sketchy
@@ -327,7 +267,3 @@ class Machine:
         if code := self._load(frame.path):
             statements.run_block(frame, code.body)
         return NONE
-
-
-def _is_text_or_record(atom: Atom) -> bool:
-    return type(atom) is Text or (type(atom) is Obj and atom.classes is None and not atom.holds_code)

@@ -19,11 +19,10 @@ from blast_radius.engine.values import (
     Unknown,
     Values,
     data_origins,
-    join,
     part_of,
     present,
-    unique,
 )
+from blast_radius.engine.widening import join, unique
 
 _MOST_CANDIDATES = 32
 NOWHERE: Site = ir.Import("", 0)
@@ -186,7 +185,7 @@ def set_member(frame: Frame, owners: Values, keys: Values, values: Values, site:
     for owner in owners:
         if type(owner) is Func or type(owner) is Bound:
             containers.store(frame, attributes_of(function_of(owner)), keys, values)
-        elif type(owner) is Obj:
+        elif type(owner) is Obj and (owner.kind != "list" or frame.machine.keys_are_members):
             frame.stores = True
             for key in keys or UNKNOWN:
                 if type(key) is not str:

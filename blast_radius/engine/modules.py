@@ -5,7 +5,8 @@ import re
 
 from blast_radius.engine import calls, effects, library, members, text
 from blast_radius.engine.heap import Frame, Obj, Site
-from blast_radius.engine.values import UNKNOWN, Api, Arguments, Atom, Text, Values, join, present, unique
+from blast_radius.engine.values import UNKNOWN, Api, Arguments, Atom, Text, Values, present
+from blast_radius.engine.widening import join, unique
 from blast_radius.ir import REPLACEMENT, Resolution
 
 _NO_CODE = Resolution()

@@ -4,8 +4,9 @@ import re
 
 from blast_radius.engine import text
 from blast_radius.engine.heap import Frame
-from blast_radius.engine.values import Atom, Env, Input, Text, Unknown, Values, blur, join, present, unique, unknown
+from blast_radius.engine.values import Atom, Env, Input, Text, Unknown, Values, blur, present, unknown
 from blast_radius.engine.values import data_origins as origins_of
+from blast_radius.engine.widening import join, unique
 
 _ABSOLUTE_PATH = re.compile(r"[/\\]|~[/\\]|~$|[A-Za-z]:|\$\{(root|tmp)\}")
 _ABSOLUTE_URL = re.compile(r"[\w+.-]+://|//")

@@ -2,19 +2,8 @@
 
 from blast_radius.engine import calls, containers, library, members
 from blast_radius.engine.heap import Frame, Func, Obj, Site
-from blast_radius.engine.values import (
-    DATA_TYPES,
-    PLAIN,
-    Api,
-    Arguments,
-    Atom,
-    Bound,
-    Env,
-    Text,
-    Values,
-    join,
-    unique,
-)
+from blast_radius.engine.values import DATA_TYPES, PLAIN, Api, Arguments, Atom, Bound, Env, Text, Values
+from blast_radius.engine.widening import join, unique
 
 _PROTOTYPE = "prototype"
 

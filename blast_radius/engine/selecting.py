@@ -11,21 +11,8 @@ from blast_radius.catalog.schema import Condition, as_list
 from blast_radius.catalog.selectors import Selector, parse_selector
 from blast_radius.engine import containers, functions, members, properties, text
 from blast_radius.engine.heap import Frame, Func, Obj, Site
-from blast_radius.engine.values import (
-    ABSENT,
-    NONE,
-    Api,
-    Arguments,
-    Atom,
-    Bound,
-    Env,
-    Text,
-    Unknown,
-    Values,
-    join,
-    present,
-    unique,
-)
+from blast_radius.engine.values import ABSENT, NONE, Api, Arguments, Atom, Bound, Env, Text, Unknown, Values, present
+from blast_radius.engine.widening import join, unique
 
 _NOTHING: Values = (ABSENT,)
 

@@ -4,7 +4,8 @@ from blast_radius import ir
 from blast_radius.engine import choices, containers, expressions, members, properties
 from blast_radius.engine.facts import Registration
 from blast_radius.engine.heap import START_UP, Frame, Obj
-from blast_radius.engine.values import LOST, MOST_ALTERNATIVES, UNKNOWN, Text, Values, join, narrow_down, unique, widen
+from blast_radius.engine.values import LOST, UNKNOWN, Text, Values
+from blast_radius.engine.widening import MOST_ALTERNATIVES, join, narrow_down, unique, widen
 
 Locals = dict[str, Values]
 

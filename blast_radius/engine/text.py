@@ -15,7 +15,6 @@ from blast_radius.engine.values import (
     FIRST_MARK,
     MARK,
     MAYBE,
-    MOST_ALTERNATIVES,
     NO_ARGUMENTS,
     PLAIN,
     UNKNOWN,
@@ -30,12 +29,10 @@ from blast_radius.engine.values import (
     Values,
     blur,
     is_stand_in,
-    join,
     make_text,
-    narrow_down,
     present,
-    unique,
 )
+from blast_radius.engine.widening import MOST_ALTERNATIVES, join, narrow_down, unique
 
 Piece = str | Hole | Text
 
