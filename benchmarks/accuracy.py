@@ -1,6 +1,6 @@
 """Scores the gate's JSON report against labelled servers. Every figure is a mean over servers.
 
-A label file names a wheel and says what its source does. Those in labels/ are model-labelled.
+A label file names a wheel or an npm package and says what its source does. Those in labels/ are model-labelled.
 
   sites   Calls where an effect leaves the package's own code. One with `must: false` (building a client,
           using an open handle) may be reported or not.
@@ -22,6 +22,7 @@ from statistics import mean
 
 from corpus import download, installed
 
+SUFFIXES = {"pypi": (".py",), "npm": (".js", ".mjs", ".cjs")}
 NOT_LABELLED = re.compile(r"(^|/)(tests?|__tests__|examples?)/|(^|/)test_[^/]*$|\.(test|spec)\.")
 # The labels' words for effects. They do not judge `stat` or dynamic code.
 KINDS = {
@@ -48,7 +49,8 @@ def compare_findings(labels: dict, findings: list[dict]) -> Comparisons:
     found = {
         (finding["source_file"], finding["line"], kind)
         for kind, finding in judged(findings)
-        if finding["source_file"].endswith(".py") and not NOT_LABELLED.search(finding["source_file"])
+        if finding["source_file"].endswith(SUFFIXES[labels["ecosystem"]])
+        and not NOT_LABELLED.search(finding["source_file"])
     }
     required, hit, allowed = set(), set(), set()
     for site in labels["sites"]:
@@ -101,7 +103,7 @@ def scan(folder: Path, timeout: float) -> dict:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("labels", nargs="?", type=Path, default=Path(__file__).with_name("labels"))
+    parser.add_argument("labels", type=Path, help="a folder of label files, such as benchmarks/labels/pypi")
     parser.add_argument("--timeout", type=float, default=60, help="seconds for one scan (default: 60)")
     parser.add_argument("-v", "--verbose", action="store_true", help="list every disagreement")
     options = parser.parse_args()
@@ -111,7 +113,9 @@ def main() -> None:
     counts = defaultdict(list)
     for path in paths:
         labels = json.loads(path.read_text("utf-8"))
-        report = scan(download(labels["package"], labels["version"], labels["sha256"]), options.timeout)
+        report = scan(
+            download(*(labels[key] for key in ("ecosystem", "package", "version", "sha256"))), options.timeout
+        )
         comparisons = compare_findings(labels, report["findings"]) | compare_tools(labels["tools"], report["tools"])
         for metric, (facts, agreed) in comparisons.items():
             counts[metric] += [(len(facts & agreed), len(facts))] if facts else []

@@ -2,11 +2,11 @@
 
 import hashlib
 import os
+import shutil
 import subprocess
 import sys
 import sysconfig
 import tempfile
-import zipfile
 from pathlib import Path
 
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "blast-radius-gate" / "benchmarks"
@@ -20,28 +20,25 @@ def installed(command: str) -> Path:
     return path
 
 
-def download(package: str, version: str, sha256: str) -> Path:
-    """The folder that holds the unpacked wheel."""
-    folder = CACHE / f"{package}-{version}-{sha256[:12]}"
+def download(ecosystem: str, package: str, version: str, sha256: str) -> Path:
+    """The folder that holds the unpacked wheel or npm package."""
+    folder = CACHE / f"{package.replace('/', '+')}-{version}-{sha256[:12]}"
     if folder.exists():
         return folder
     CACHE.mkdir(parents=True, exist_ok=True)
+    # Wheels only, because pip runs a source distribution's build script to read its metadata.
+    pip = [sys.executable, "-m", "pip", "download", "--quiet", "--no-deps", "--only-binary=:all:"]
+    command = {
+        "pypi": [*pip, "--python-version=3.13", f"{package}=={version}"],
+        "npm": ["npm", "pack", "--silent", "--ignore-scripts", f"{package}@{version}"],
+    }[ecosystem]
     with tempfile.TemporaryDirectory(dir=CACHE) as scratch:
-        # Wheels only, because pip runs a source distribution's build script to read its metadata.
-        options = [
-            "--quiet",
-            "--no-deps",
-            "--only-binary=:all:",
-            "--python-version=3.13",
-            f"--dest={scratch}",
-        ]
-        command = [sys.executable, "-m", "pip", "download", *options, f"{package}=={version}"]
-        if subprocess.run(command, stdout=sys.stderr).returncode:
+        if subprocess.run(command, cwd=scratch, stdout=sys.stderr).returncode:
             sys.exit(f"could not download {package} {version}")
-        (wheel,) = Path(scratch).iterdir()
-        if hashlib.sha256(wheel.read_bytes()).hexdigest() != sha256:
-            sys.exit(f"{wheel.name} does not have the pinned SHA-256")
-        with zipfile.ZipFile(wheel) as archive:
-            archive.extractall(Path(scratch, "unpacked"))
-        Path(scratch, "unpacked").rename(folder)
+        (archive,) = Path(scratch).iterdir()
+        if hashlib.sha256(archive.read_bytes()).hexdigest() != sha256:
+            sys.exit(f"{archive.name} does not have the pinned SHA-256")
+        unpacked = Path(scratch, "unpacked")
+        shutil.unpack_archive(archive, unpacked, "zip" if ecosystem == "pypi" else "gztar")
+        (unpacked if ecosystem == "pypi" else unpacked / "package").rename(folder)
     return folder

@@ -27,6 +27,18 @@ SERVERS = [
     ("mcp-atlassian", "0.23.1", "2c00820dabb6d39d9356025a52689cbc411ec4f7d7dd87a64589099084da471a"),
 ]
 LARGE_SERVER = ("ha-mcp", "8.7.0", "3e9bf674a4902488fb00f72eaa73a5bb1182d91f4663a319db736db1dadc2acf")
+NPM_SERVERS = [
+    (
+        "@modelcontextprotocol/server-filesystem",
+        "2026.8.31",
+        "a239da270c403c42eb03e1ca7cca07c858085819797b74856ddbb91b50491b1a",
+    ),
+    ("@wonderwhy-er/desktop-commander", "0.2.52", "9cd9f52277b45602d5544ddfede0f0c5f6453131256010b8f2abba3576040c6c"),
+]
+LARGE_NPM_SERVERS = [
+    ("nx-mcp", "0.25.0", "606584b22ef4c06530c46597628895289d32119b17236a17e984c0162997e15f"),
+    ("chrome-devtools-mcp", "1.11.0", "e9f0ab97ad9515927c7d9f0a3dfbdb9ea485d2810d572e4a64eb84b192c8bf0c"),
+]
 API = "import sys; from blast_radius.scan import scan; print(scan(sys.argv[1]).gate_mode)"
 BASELINE = "bandit -r"
 SAMPLE_SECONDS = 0.005
@@ -103,10 +115,21 @@ def measure(folder: Path, runs: int) -> None:
         print(f"  {name:10} {median(samples):9.2f} {spread:>13} {ratio:10.2f} {memory[name] / 1e6:8.0f}")
 
 
+def measure_npm(servers: list[tuple[str, str, str]], runs: int) -> None:
+    """Bandit reads only Python, so the gate's own time on the usual Python server is the yardstick."""
+    yardstick = commands(download("pypi", *SERVERS[-1]))[0]
+    print(f"\n{'':50} {'median s':>9} {'to ' + SERVERS[-1][0]:>17} {'peak MB':>8}")
+    for package, release, sha256 in servers:
+        gate = commands(download("npm", package, release, sha256))[0]
+        memory = peak_bytes(gate)
+        own, other = map(median, zip(*[(seconds(gate), seconds(yardstick)) for _ in range(runs)], strict=True))
+        print(f"{package + ' ' + release:50} {own:9.2f} {own / other:17.2f} {memory / 1e6:8.0f}", flush=True)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("-n", "--runs", type=int, default=5, help="timed runs of each command (default: 5)")
-    parser.add_argument("--large", action="store_true", help=f"also time {LARGE_SERVER[0]}, which takes minutes")
+    parser.add_argument("--large", action="store_true", help="time the large servers instead, which takes minutes")
     options = parser.parse_args()
     if options.runs < 1:
         parser.error("--runs must be at least 1")
@@ -119,11 +142,12 @@ def main() -> None:
         f"Python {platform.python_version()}, {len(os.sched_getaffinity(0))} {platform.machine()} cores, "
         f"median of {options.runs}"
     )
-    for package, release, sha256 in [*SERVERS, LARGE_SERVER] if options.large else SERVERS:
-        folder = download(package, release, sha256)
+    for package, release, sha256 in [LARGE_SERVER] if options.large else SERVERS:
+        folder = download("pypi", package, release, sha256)
         lines = sum(path.read_bytes().count(b"\n") for path in folder.rglob("*.py"))
         print(f"\n{package} {release}, {lines:,} lines", flush=True)
         measure(folder, options.runs)
+    measure_npm(LARGE_NPM_SERVERS if options.large else NPM_SERVERS, options.runs)
 
 
 if __name__ == "__main__":
