@@ -9,6 +9,7 @@ from tree_sitter import Language, Node, Parser
 
 from blast_radius import ir
 from blast_radius.frontends.javascript.exports import lower_module
+from blast_radius.frontends.javascript.repairs import repaired
 from blast_radius.frontends.workers import ParseError
 
 _GRAMMARS = {
@@ -28,9 +29,13 @@ def lower(data: bytes, path: str) -> ir.Function:
     grammar = {"tsx": "TSX", "ts": "TypeScript", "mts": "TypeScript", "cts": "TypeScript"}.get(suffix, "JavaScript")
     # As in Node.js, bytes that are not UTF-8 stand for the replacement character.
     source = data.removeprefix(codecs.BOM_UTF8).decode(errors="replace").encode()
+    source = source.replace(b"\0", "\ufffd".encode())  # Text may hold a NUL, which the parser takes for the end.
     root = _parser(grammar).parse(source).root_node
     if root.has_error and source.startswith(b"#!"):  # A script's name need not say that it is TypeScript.
         root = min(root, _parser("TypeScript").parse(source).root_node, key=lambda tree: tree.has_error)
+    if root.has_error and grammar != "JavaScript":
+        source = repaired(source, root)
+        root = _parser(grammar).parse(source).root_node
     if root.has_error:
         raise ParseError(f"is not valid {grammar}", _first_error(root).start_point.row + 1)
     return lower_module(root, source)
