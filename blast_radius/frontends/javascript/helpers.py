@@ -36,10 +36,23 @@ def helper_name(name: str, definition: Node, source: Source) -> str | None:
         return None
     if not named and source.data.find(b"__esModule", definition.start_byte, definition.end_byte) < 0:
         return None
-    code = source.raw(definition)
+    code = _without_comments(definition, source)
     if _CALLS_A_COMPUTED_MEMBER.search(code) or not all(map(_VOCABULARY.fullmatch, _MEMBER.findall(code))):
         return None
     return named[1] if named else "__importStar" if "require(" not in code and "exports" not in code else None
+
+
+def _without_comments(node: Node, source: Source) -> str:
+    """Bundlers keep the comments of their helpers, and prose can look like the use of a member."""
+    tokens: list[str] = []
+    pending = [node]
+    while pending:
+        each = pending.pop()
+        if each.child_count:
+            pending += reversed(each.children)
+        elif each.type != "comment":
+            tokens.append(source.raw(each) + " " * (each.type == "property_identifier"))
+    return "".join(tokens)
 
 
 def is_downleveled_async(arguments: list[Node]) -> bool:
