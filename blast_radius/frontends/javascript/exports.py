@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from tree_sitter import Node
 
 from blast_radius import ir
-from blast_radius.frontends.javascript.names import Statements, member
+from blast_radius.frontends.javascript.names import Statements, call, global_, member
 from blast_radius.frontends.javascript.statements import FUNCTION_DECLARATIONS, StatementLowering, declared_by
 from blast_radius.frontends.javascript.syntax import field, has_keyword, parts
 
@@ -61,7 +61,11 @@ class _ModuleLowering(StatementLowering):
             lowered += self.assign(
                 local, self.get(module, ir.Const(name), self.source.place(local)) if name else module
             )
-        return lowered or [ir.Set(None, module)]
+        if lowered:
+            return lowered
+        # A bare import is there for what loading does, which the rules may know.
+        line = module.line
+        return [ir.Set(None, module), ir.Set(None, call(global_("__imported__", line), line, ir.Const(module.module)))]
 
     def visit_import_alias(self, node: Node) -> Statements:
         name, value = parts(node)

@@ -1,5 +1,6 @@
 """Lowers JavaScript's literals, operators and calls."""
 
+import re
 from contextlib import suppress
 
 from tree_sitter import Node
@@ -14,6 +15,17 @@ _LOGICAL = {"&&": "and", "||": "or", "??": "or"}
 _EQUALITY = ("==", "===", "!=", "!==")
 _IMPORT_META = {"url": "__file__", "filename": "__file__", "path": "__file__", "dirname": "__path__", "dir": "__path__"}
 _LARGEST_INTEGER = 2**62
+_LONGEST_COMMAND = 2000
+_COMMAND_START = re.compile(r"[;&|(`{!\n]")
+_QUOTED_TEXT = re.compile(r"""'[^']*'|"[^"]*\"""")
+_RUNS_ITS_OPERAND = re.compile(r"-\w*c|eval|exec|command|env|sudo|xargs|time|nohup|if|then|elif|else|do|while|until")
+
+
+def _is_before_operand(shell_text: str) -> bool:
+    """Whether a quoted word after this text is only data. Inside other quotes, its own would undo them."""
+    text = _QUOTED_TEXT.sub("_", shell_text)
+    words = [word for word in (_COMMAND_START.split(text)[-1] + "_").split()[:-1] if "=" not in word]
+    return bool(words) and "'" not in text and '"' not in text and not any(map(_RUNS_ITS_OPERAND.fullmatch, words))
 
 
 def _number(*operands: ir.Expression) -> ir.Expression:
@@ -127,8 +139,8 @@ class ExpressionLowering(FunctionLowering):
         callee, listed = field(node, "function"), field(node, "arguments")
         line = self.source.place(listed)
         self.scopes.unit.makes_calls = True
-        if listed.type == "template_string":  # A tag gets the whole text first, which is what shells and queries use.
-            return call(self.expression(callee), line, self.expression(listed))
+        if listed.type == "template_string":
+            return self._tagged(self.expression(callee), self.expression(listed), line)
         arguments = parts(listed)
         if arguments and self.is_global(callee, "await"):  # The grammar takes `await (x)` for a call.
             return ir.Block(
@@ -151,6 +163,27 @@ class ExpressionLowering(FunctionLowering):
             case ir.Get(promise, ir.Const("then" | "catch" | "finally" as name)) if self._are_callbacks(arguments):
                 return self._settled(promise, name, values, line)
         return call(function, line, *values)
+
+    def _tagged(self, tag: ir.Expression, template: ir.Expression, line: int) -> ir.Expression:
+        """A tag gets the whole text first. As `quoted=` it also gets the text as a shell that quotes holes reads it."""
+        if not isinstance(template, ir.Concat):
+            return call(tag, line, template)
+        holes: Statements = []
+        whole: list[ir.Expression] = []
+        quoted: list[ir.Expression] = []
+        before = ""
+        for piece in template.parts:
+            is_operand = False
+            if isinstance(piece, ir.Const):
+                before += str(piece.value)
+            else:
+                holes.append(ir.Set(value := self.scopes.temporary(), piece))
+                piece, is_operand = value, len(before) < _LONGEST_COMMAND and _is_before_operand(before)
+                before += "_"
+            whole.append(piece)
+            quoted.append(call(global_("__quoted__", line), line, piece) if is_operand else piece)
+        keywords = (("quoted", ir.Concat(tuple(quoted))),)
+        return ir.Block(tuple(holes), ir.Call(tag, (ir.Concat(tuple(whole)),), keywords, line))
 
     def _callee(self, node: Node, line: int) -> ir.Expression:
         if node.type == "super":

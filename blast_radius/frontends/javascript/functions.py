@@ -14,7 +14,7 @@ _FUNCTION_EXPRESSIONS = ("arrow_function", "function_expression", "generator_fun
 _FIELDS = ("field_definition", "public_field_definition")
 _PROTOCOLS = {"constructor": "__init__", "toString": "__str__"}
 _PROPERTY_MODIFIERS = ("accessibility_modifier", "readonly", "override_modifier")
-_ANONYMOUS = "<lambda>"
+_ANONYMOUS = "<anonymous>"
 
 
 class FunctionLowering(NameLowering):
