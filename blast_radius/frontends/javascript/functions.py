@@ -6,6 +6,7 @@ from typing import Literal
 from tree_sitter import Node
 
 from blast_radius import ir
+from blast_radius.frontends.javascript.helpers import is_require_shim
 from blast_radius.frontends.javascript.names import NameLowering, Statements, bound_names, call, global_, member
 from blast_radius.frontends.javascript.scopes import Unit
 from blast_radius.frontends.javascript.syntax import bare, field, has_keyword, parts
@@ -38,6 +39,8 @@ class FunctionLowering(NameLowering):
     visit_function_expression = visit_generator_function = visit_arrow_function
 
     def _function_expression(self, node: Node, name: str) -> ir.Expression:
+        if is_require_shim(node, self.source):
+            return self.load("require", node)
         own_name = node.child_by_field_name("name")
         if own_name is None:
             return self.function(node, name)

@@ -26,6 +26,11 @@ _VOCABULARY = re.compile(
     r"|enumerable|[gs]etPrototypeOf"
 )
 _REQUEST_SCHEMA = re.compile(rb"""\{\s*method:\s*[\w$.]+\(["'`](\w+/[\w/]+)["'`]\)""")
+_REQUIRE_SHIM = re.compile(
+    rb"""function\((?!require)[\w$]+\)\{if\(typeofrequire(?:<"u"|!=="undefined")\)returnrequire\.apply\(this,arguments\);"""
+    rb"""throw(?:new)?Error\('[\w"]*'\+[\w$]+\+'[\w"]*'\);?\}"""
+)
+_LONGEST_SHIM = 300
 FUNCTIONS = frozenset({"arrow_function", "function_expression", "function_declaration"})
 
 
@@ -53,6 +58,13 @@ def _without_comments(node: Node, source: Source) -> str:
         elif each.type != "comment":
             tokens.append(source.raw(each) + " " * (each.type == "property_identifier"))
     return "".join(tokens)
+
+
+def is_require_shim(function: Node, source: Source) -> bool:
+    """A function that only hands its arguments to `require`, which read by itself would import anything."""
+    if function.type != "function_expression" or function.end_byte - function.start_byte > _LONGEST_SHIM:
+        return False
+    return bool(_REQUIRE_SHIM.fullmatch(b"".join(source.data[function.start_byte : function.end_byte].split())))
 
 
 def is_downleveled_async(arguments: list[Node]) -> bool:
