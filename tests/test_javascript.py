@@ -3,6 +3,8 @@
 import pytest
 from command import gate_json, write
 
+from blast_radius.scan import take_inventory
+
 REQUEST = 'fetch("https://a.test");\n'
 PATHS = '{\n  // aliases\n  "compilerOptions": {"paths": {"~/*": ["./src/*"],}},\n}\n'
 UNUSUAL_FORMS = [
@@ -88,3 +90,11 @@ def test_source_that_is_not_utf8_is_read_as_node_reads_it(tmp_path):
 
     assert status == 0
     assert findings(report) == [("a.js", "connect", "a.test")]
+
+
+def test_a_lone_carriage_return_ends_a_shebang(tmp_path):
+    (tmp_path / "a.js").write_bytes(b"#!/usr/bin/env node\rconst a = 1\rfetch('https://a.test')\r")
+
+    (finding,) = take_inventory(tmp_path).findings
+
+    assert (finding.line, finding.targets[0].text) == (3, "a.test")

@@ -227,11 +227,11 @@ class Route:
             if nodes or self.stage is Stage.MODULE:
                 self._next[stage] = Route(self.name + "()" * (stage is Stage.FETCHED), nodes, self.package, stage)
             else:
-                self._next[stage] = self._root().fetched()
+                self._next[stage] = self.root().fetched()
         return self._next[stage]
 
-    def _root(self) -> "Route":
-        return self.parent._root() if self.parent else self
+    def root(self) -> "Route":
+        return self.parent.root() if self.parent else self
 
     def fetched(self) -> "Route":
         if self.stage is Stage.FETCHED and not self.nodes:

@@ -48,6 +48,7 @@ def define(frame: Frame, node: ir.Class) -> Values:
     obj.classes.is_data = bool(obj.classes.fields) and not defines(obj.classes, "__init__")
     for route, methods in machine.catalog.language.bundled_classes.items():
         if methods <= obj.cells.keys():
+            obj.classes.is_bundled = True
             return (Api(machine.catalog.route(route)),)
     for name, cell in obj.cells.items():
         machine.relevance.note_stored((name,), cell.values)

@@ -379,7 +379,8 @@ def _lookup(frame: Frame, record: Obj, key: Atom, site: Site) -> Values:
         return found
     record.is_being_searched = True
     try:
-        inherit = properties.get_item if frame.machine.keys_are_members else get_item
+        is_copy_of_a_module = frame.machine.keys_are_members and not all(map(is_record, record.source))
+        inherit = properties.get_item if is_copy_of_a_module else get_item
         return join(found, inherit(frame, record.source, (key,), site))
     finally:
         record.is_being_searched = False

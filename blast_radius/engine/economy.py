@@ -76,16 +76,28 @@ class Economy:
         """Past this, precision is given up."""
         self.hard_budget = self.budget * _HARD_BUDGET_FACTOR
         """Past this, the scan is incomplete."""
-        self._patience = _PATIENCE_BASE + int(_PATIENCE_PER_BYTE * source_bytes)
-        self.is_impatient = self.is_sweeping = False
+        self._bundles = {path for path, size in sizes.items() if size > _BYTES_OF_A_BUNDLE}
+        bundled_bytes = sum(sizes[path] for path in self._bundles)
+        # Bundles have their own, so that they cannot use up that of the code beside them.
+        self._patience = [_PATIENCE_BASE + _PATIENCE_PER_BYTE * (source_bytes - bundled_bytes), _PATIENCE_BASE]
+        self.path = ""
+        """The file of the activation that is running."""
         self.reruns = 0
         """How many of the activations on the stack have run before."""
+        self.is_sweeping = False
         self._on_tools = 0
         self._idle_steps: dict[str, int] = defaultdict(int)
-        self._idle_steps.update({path: _IDLE_STEPS_PER_FILE + 1 for path in sizes if sizes[path] > _BYTES_OF_A_BUNDLE})
+        self._idle_steps.update(dict.fromkeys(self._bundles, _IDLE_STEPS_PER_FILE + 1))
         self.row: Hashable = None
         """Set during the passes of a loop that registers a tool in each."""
         self._accounts: dict[ir.Function, _Account] = defaultdict(_Account)
+
+    @property
+    def is_impatient(self) -> bool:
+        return self._patience[self.path in self._bundles] < 0
+
+    def _is_impatient_with(self, path: str) -> bool:
+        return self._patience[path in self._bundles] < 0
 
     def charge(self, frame: Frame, steps: int) -> None:
         """Book a finished run, without the steps of its callees."""
@@ -103,8 +115,7 @@ class Economy:
         if is_repeat and not frame.has_effects and frame.context <= START_UP and not frame.row:
             self._idle_steps[frame.path] += steps + _STEPS_PER_CALL
         if self.reruns or (is_repeat and frame.context <= START_UP and not frame.registers):
-            self._patience -= steps + _STEPS_PER_CALL
-            self.is_impatient = self._patience < 0
+            self._patience[frame.path in self._bundles] -= steps + _STEPS_PER_CALL
         if frame.function:
             account = self._accounts[frame.function.code]
             account.runs += 1
@@ -171,14 +182,15 @@ class Economy:
 
     def is_written_off(self, frame: Frame) -> bool:
         """Whether it only shuffles data, and has been run so often that its result is taken as unknown."""
-        if self.is_impatient and self.is_sweeping and frame.registers and frame.context == START_UP:
+        is_impatient = self._is_impatient_with(frame.path)
+        if is_impatient and self.is_sweeping and frame.registers and frame.context == START_UP:
             return True  # Guesses about uncalled code must not blur the tools' names.
         if frame.is_final:
             return True
         if frame.own_steps > _STEPS_OF_A_BUNDLE and frame.runs >= _RUNS_BEFORE_WRITING_OFF:
             return self.is_worn_file(frame.path)
         is_inert = frame.function is not None and not frame.has_effects and not frame.row
-        return self.is_impatient and is_inert and frame.runs >= _RUNS_BEFORE_WRITING_OFF
+        return is_impatient and is_inert and frame.runs >= _RUNS_BEFORE_WRITING_OFF
 
     def _blurs(self, function: Func, arguments: Arguments, steps: int) -> bool:
         account = self._accounts[function.code]
@@ -193,7 +205,7 @@ class Economy:
         return steps > self.budget or account.spent > account.worth * (4 if self.is_cheap(function) else 1)
 
     def is_dear(self, path: str) -> bool:
-        return self.is_impatient or self.is_worn_file(path)
+        return self._is_impatient_with(path) or self.is_worn_file(path)
 
     def is_worn_file(self, path: str) -> bool:
         return self._idle_steps[path] > _IDLE_STEPS_PER_FILE
@@ -202,7 +214,7 @@ class Economy:
         """Whether all its further calls get the one activation whose arguments are unknown."""
         account = self._accounts[function.code]
         spent = account.spent_for[SHARED] + account.spent_for[SWEEP] + account.spent_for[START_UP]
-        is_dear = self.is_impatient and self.is_worn_file(function.closure.path)
+        is_dear = self._is_impatient_with(function.closure.path) and self.is_worn_file(function.closure.path)
         return is_dear and not account.registers and spent > _AT_START_UP + FOR_TARGETS * self.is_cheap(function)
 
     def is_overspent(self, function: Func) -> bool:

@@ -79,7 +79,9 @@ class Entries:
                 for entry in entries:
                     names = self._mounted(server, entry.kind, entry.name, mounts, 0)
                     self.found += [replace(entry, name=name) for name in dict.fromkeys(names)]
-        if self._machine.economy.is_impatient:  # A nameless twin is only what widening left of a real tool.
+        if any(
+            self._machine.economy.is_dear(entry.path) for entry in self.found
+        ):  # A nameless twin is only what widening left of a real tool.
             named = {(entry.path, entry.line) for entry in self.found if entry.name != "*"}
             self.found = [entry for entry in self.found if entry.name != "*" or (entry.path, entry.line) not in named]
         return True

@@ -205,6 +205,8 @@ class Obj(Holder):
                     atom.keep()
             elif type(atom) is Func or type(atom) is Bound or (type(atom) is Api and atom.route.can_act):
                 holds_code = True
+                if type(atom) is Func:
+                    atom.is_stored = True
                 active += (atom,) if type(atom) is not Api or atom.route.acts_if_handed_over else ()
         if active and (self.kind == "list" or self.kind == "mapping"):
             self.summary.add(tuple(dict.fromkeys(active)))
@@ -244,7 +246,7 @@ class ClassInfo:
         self.order: list[ClassInfo] = [self]
         """The project's classes in which a member is looked for."""
         self.library_bases: list[Api] = []
-        self.has_unknown_base = self.escaped = False
+        self.has_unknown_base = self.escaped = self.is_bundled = False
         self.sole_instance: Obj | None = None
         self.is_data = False
         """It declares fields and has no constructor of its own."""
@@ -261,14 +263,14 @@ class ClassInfo:
 
 
 class Func(Escapable):
-    __slots__ = ("attributes", "closure", "code", "defaults", "escaped")
+    __slots__ = ("attributes", "closure", "code", "defaults", "escaped", "is_stored")
 
     def __init__(self, code: ir.Function, closure: "Frame", defaults: tuple[Values, ...] = ()) -> None:
         self.code = code
         self.closure = closure
         self.defaults = defaults
         self.attributes: Obj | None = None
-        self.escaped = False
+        self.escaped = self.is_stored = False
 
     def escape(self) -> bool:
         self.escaped = True

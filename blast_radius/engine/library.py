@@ -138,7 +138,8 @@ def note_use(frame: Frame, api: Api, site: Site) -> None:
     """Record the use of a package that no rule describes."""
     route = api.route
     if route.package is None:
-        package = route.name if route.name.startswith(".") else frame.machine.catalog.package_name(route.name)
+        is_missing_file = route.name.startswith(".")
+        package = route.root().name if is_missing_file else frame.machine.catalog.package_name(route.name)
         frame.facts.append(UnknownCall(package, route.name, frame.path, site.line))
 
 

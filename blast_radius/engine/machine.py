@@ -127,7 +127,8 @@ class Machine:
         self.economy.reruns += frame.runs > 1
         start, in_siblings, self._steps_in_callees = self.steps, self._steps_in_callees, 0
         frame.started_at = start
-        row, self.economy.row = self.economy.row, frame.row
+        outer = self.economy.row, self.economy.path
+        self.economy.row, self.economy.path = frame.row, frame.path
         frame.hurries_after = start + self.economy.steps_per_run(start)
         try:
             result = frame.body(frame)
@@ -139,7 +140,7 @@ class Machine:
             result = UNKNOWN
             self.give_up(frame.path, "crash", f"could not be analysed ({type(error).__name__})")
         self._depth -= 1
-        self.economy.row = row
+        self.economy.row, self.economy.path = outer
         frame.running = False
         frame.locals.clear()
         frame.result.add(result)

@@ -123,7 +123,8 @@ class Program:
         for frame in makers:
             for function in frame.defined if not _class_body(frame) else ():
                 is_called = (function, frame.context) in called or (function, SHARED) in called
-                if isinstance(function, Func) and not is_called and function not in frame.adopted:
+                is_left = isinstance(function, Func) and (function.is_stored or function.escaped) and not is_called
+                if isinstance(function, Func) and is_left and function not in frame.adopted:
                     frame.adopted += (function,)
                     self.machine.call_adopted(frame)
                     adopted = True
@@ -158,9 +159,15 @@ class Program:
 
 def _registrations(live: list[Frame]) -> list[Registration]:
     """Where start-up reaches a registration, what a blind call makes of it adds only wrong names."""
-    found = [(f, frame.context) for frame in live if frame.facts for f in frame.facts if type(f) is Registration]
+    live = [frame for frame in live if frame.facts and not _is_of_a_bundled_class(frame)]
+    found = [(f, frame.context) for frame in live for f in frame.facts if type(f) is Registration]
     reached = {(fact.path, fact.line) for fact, context in found if context == START_UP}
     return list(dict.fromkeys([f for f, context in found if context != SWEEP or (f.path, f.line) not in reached]))
+
+
+def _is_of_a_bundled_class(frame: Frame) -> bool:
+    scope = frame.closure.scope if frame.closure else None
+    return bool(scope and scope.classes and scope.classes.is_bundled)
 
 
 def _class_body(frame: Frame) -> bool:

@@ -83,7 +83,8 @@ def texts(frame: Frame, values: Values, site: Site | None = None) -> Values:
         elif isinstance(atom, int):
             found.append(str(atom))
         elif type(atom) is Api and (own := present(atom.recall("text"))):
-            found += texts(frame, own)
+            moves = containers.values_of(frame, atom.recall("moves"), members.NOWHERE) if atom.recall("moves") else ()
+            found += texts(frame, own + moves)
         elif type(atom) is Obj and atom.kind == "instance" and site:
             shown = members.call_protocol(frame, atom, "__fspath__", NO_ARGUMENTS, site)
             shown = shown or members.call_protocol(frame, atom, "__str__", NO_ARGUMENTS, site)
@@ -221,7 +222,13 @@ def regex_replace(frame: Frame, patterns: Values, replacements: Values, subjects
             if is_tame and subjects and len(short) == len(subjects):
                 with suppress(re.error, IndexError), warnings.catch_warnings(action="ignore"):
                     return unique([re.sub(pattern, replacement, subject) for subject in short])
+    if all(type(atom) is Unknown and atom.plain for atom in subjects) and all(map(_is_harmless, replacements)):
+        return subjects
     return derive(frame, replacements + subjects)
+
+
+def _is_harmless(atom: Atom) -> bool:
+    return type(atom) is str and not atom.strip("-_")
 
 
 def join_with(frame: Frame, separators: Values, sequences: Values, site: Site) -> Values:

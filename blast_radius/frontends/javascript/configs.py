@@ -28,7 +28,7 @@ class Configs:
         with suppress(OSError, ValueError, RuntimeError):
             file = (self._root / path).resolve()
             if file.is_relative_to(self._root) and file.is_file() and file.stat().st_size < _LARGEST:
-                text = _LENIENT.sub(lambda match: match[1] or "", file.read_text("utf-8-sig"))
+                text = _LENIENT.sub(lambda match: match[1] or "", file.read_text("utf-8-sig", "replace"))
                 return msgspec.json.decode(text, type=dict[str, Any])
         return {}
 

@@ -115,8 +115,12 @@ class _ModuleLowering(StatementLowering):
         name, body = field(node, "name"), node.child_by_field_name("body")
         outer, self._namespace = self._namespace, self.scopes.temporary()
         lowered: Statements = [ir.Set(self._namespace, ir.Record((), ()))]
+        value: ir.Expression = self._namespace
+        while name.type not in ("identifier", "string"):
+            name, last = parts(name)
+            value = ir.Record((value,), (ir.Const(self.source.text(last)),))
         if name.type == "identifier":
-            lowered += self.assign(name, self._namespace)
+            lowered += self.assign(name, value)
         lowered += self.statement(body) if body else []
         self._namespace = outer
         return lowered

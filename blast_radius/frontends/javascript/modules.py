@@ -41,12 +41,17 @@ class ModuleIndex:
             if found := self._file(path):
                 return Resolution((found,))
             is_data = _DATA.fullmatch(path) or self._has_no_code(path)
-            return Resolution() if is_data else Resolution(library=module if module[0] == "." else f"./{module}")
+            return (
+                Resolution()
+                if is_data
+                else Resolution(library=module if module[0] == "." else f"./{module.lstrip('/')}")
+            )
         package = _PACKAGE.fullmatch(module.replace("bun:", "bun/"))
+        aliased = self._first(expand(self._configs.aliases(folder), module))
         if not package or "://" in module or module.startswith("data:"):
-            return Resolution(library=f"./{module[:80]}")
+            return Resolution((aliased,)) if aliased else Resolution(library=f"./{module[:80]}")
         name, inner = package["name"], package["path"] or ""
-        own = self._first(expand(self._configs.aliases(folder), module)) or self._in_workspace(name, inner)
+        own = aliased or self._in_workspace(name, inner)
         is_library = self._is_library(name.partition(".")[0])
         steps = [step for step in _SCRIPT_SUFFIX.sub("", inner).split("/") if step not in _BUILD_STEPS]
         # An alias holds only where a compiler or bundler applies it, so the library may be what runs.

@@ -1,6 +1,7 @@
 """Turns one JavaScript or TypeScript file into IR. It runs in a worker process."""
 
 import codecs
+import re
 from functools import cache
 
 import tree_sitter_javascript
@@ -12,6 +13,8 @@ from blast_radius.frontends.javascript.exports import lower_module
 from blast_radius.frontends.javascript.repairs import repaired
 from blast_radius.frontends.workers import ParseError
 
+# It ends a line, a comment and a shebang in JavaScript, but not always in the grammar.
+_LONE_RETURN = re.compile(rb"\r(?!\n)")
 _GRAMMARS = {
     "JavaScript": tree_sitter_javascript.language,
     "TypeScript": tree_sitter_typescript.language_typescript,
@@ -29,6 +32,7 @@ def lower(data: bytes, path: str) -> ir.Function:
     grammar = {"tsx": "TSX", "ts": "TypeScript", "mts": "TypeScript", "cts": "TypeScript"}.get(suffix, "JavaScript")
     # As in Node.js, bytes that are not UTF-8 stand for the replacement character.
     source = data.removeprefix(codecs.BOM_UTF8).decode(errors="replace").encode()
+    source = _LONE_RETURN.sub(b"\n", source)
     source = source.replace(b"\0", "\ufffd".encode())  # Text may hold a NUL, which the parser takes for the end.
     root = _parser(grammar).parse(source).root_node
     if root.has_error and source.startswith(b"#!"):  # A script's name need not say that it is TypeScript.

@@ -31,8 +31,11 @@ def declared_by(node: Node) -> Iterator[tuple[Node, Node | None]]:
         for declarator in parts(node):
             for name in bound_names(field(declarator, "name")):
                 yield name, declarator.child_by_field_name("value")
-    elif node.type in ("internal_module", "module") and field(node, "name").type == "identifier":
-        yield field(node, "name"), None
+    elif node.type in ("internal_module", "module") and field(node, "name").type != "string":
+        name = field(node, "name")
+        while name.type != "identifier":  # `namespace A.B` declares `A`.
+            name = parts(name)[0]
+        yield name, None
     elif node.type == "expression_statement" and parts(node)[0].type == "internal_module":
         yield from declared_by(parts(node)[0])
     elif node.type == "export_statement" and (inner := node.child_by_field_name("declaration")):
