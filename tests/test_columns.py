@@ -78,9 +78,9 @@ def test_shell_values_need_no_quotes_to_be_masked(tmp_path, command):
 
 
 @pytest.mark.parametrize("name", ["a.ts", "a.sh", "bin/a"])
-def test_only_a_line_feed_ends_a_line_and_the_text_is_utf8(tmp_path, name):
+def test_lines_are_numbered_as_the_parser_does_and_the_text_is_utf8(tmp_path, name):
     content = "# coding: latin-1 \u2028 \r \x0c\n".encode() + b"\xff\n" + "café()\r\n".encode()
-    assert snippet(tmp_path, name, content, line=3) == "café()"
+    assert snippet(tmp_path, name, content, line=4 if name == "a.ts" else 3) == "café()"
 
 
 @pytest.mark.parametrize("unit", ["sk-", "eyJ-", "a://", "?a", '"', "\\", " ", "\x00", "A"])

@@ -51,7 +51,7 @@ def define(frame: Frame, node: ir.Class) -> Values:
             obj.classes.is_bundled = True
             return (Api(machine.catalog.route(route)),)
     for name, cell in obj.cells.items():
-        machine.relevance.note_stored((name,), cell.values)
+        machine.relevance.note_stored(frame.path, (name,), cell.values)
         if type(name) is str and any(type(atom) in (Func, Api) for atom in cell.values):
             machine.named["methods", name].add((obj,))
     for name, values in keywords:
@@ -372,7 +372,7 @@ def _initialise_by_default(frame: Frame, instance: Obj, arguments: Arguments, si
             for base in hooks:
                 values = join(values, _from_hook(frame, base, info, name, default, site))
         instance.write(name, _as_field(frame, info, name, values))
-        frame.machine.relevance.note_stored((name,), instance.cell(name).values)
+        frame.machine.relevance.note_stored(frame.path, (name,), instance.cell(name).values)
     for name, values in passed.items():
         containers.store(frame, instance, (name,), values)
     for name in frame.machine.catalog.language.after_init if info.fields else ():

@@ -94,7 +94,7 @@ def _by_class(values: Values) -> dict[Obj | None, Values]:
 
 def store(frame: Frame, record: Obj, keys: Values, values: Values) -> None:
     frame.stores |= record.made_by is not frame and record.made_by not in frame.calls
-    frame.machine.relevance.note_stored(keys, values)
+    frame.machine.relevance.note_stored(frame.path, keys, values)
     certain = record.guard is frame.guard and len(keys) == 1
     if ABSENT in values:
         certain, values = False, tuple([atom for atom in values if atom is not ABSENT])

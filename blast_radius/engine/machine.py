@@ -148,7 +148,7 @@ class Machine:
         if frame.function:
             self.latest[frame.function.code] = frame
             if frame.has_effects:
-                self.relevance.note_effects(frame.function.code, frame.is_potent)
+                self.relevance.note_effects(frame.path, frame.function.code, frame.is_potent)
         frame.cost += self.steps - start
         self.economy.reruns -= frame.runs > 1
         self._steps_in_callees = in_siblings + self.steps - start

@@ -181,7 +181,7 @@ def names_in(frame: Frame, obj: Obj) -> list[str]:
 
 
 def set_member(frame: Frame, owners: Values, keys: Values, values: Values, site: Site) -> None:
-    frame.machine.relevance.note_stored(keys, values)
+    frame.machine.relevance.note_stored(frame.path, keys, values)
     for owner in owners:
         if type(owner) is Func or type(owner) is Bound:
             containers.store(frame, attributes_of(function_of(owner)), keys, values)

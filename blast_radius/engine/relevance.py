@@ -30,17 +30,20 @@ class Relevance:
         self._probes: dict[Func, Frame] = {}
         self._levels: dict[ir.Function, int] = {}
 
-    def note_effects(self, code: ir.Function, is_potent: bool) -> None:
+    def note_effects(self, path: str, code: ir.Function, is_potent: bool) -> None:
         """From now on, to mention this function is relevant, and so perhaps is a member of its name."""
         self._machine.named["acts", code].add((_WEAK,))
         if is_potent:
-            self._machine.named["acts", code.name].add((_WEAK,))
+            self._machine.named["acts", code.name, path if self._machine.economy.is_worn_file(path) else ""].add(
+                (_WEAK,)
+            )
 
-    def note_stored(self, keys: Values, values: Values) -> None:
+    def note_stored(self, path: str, keys: Values, values: Values) -> None:
         for atom in values:
-            if type(atom) is Api and atom.route.capabilities:
+            if type(atom) is Api and (atom.route.capabilities - WEAK_CAPABILITIES or _acts_itself(atom.route)):
+                # What came back from a call is mostly data, and is stored under names as common as `length`.
                 for key in keys:
-                    self._machine.named["acts", key].add((_WEAK,))
+                    self._machine.named["acts", key, "" if atom.route.can_act else path].add((_WEAK,))
 
     def is_idle(self, function: Func) -> bool:
         return not self._level(function)
@@ -95,8 +98,8 @@ class Relevance:
             values += members.get(probe, imported, member, members.NOWHERE) if member else imported
         if level := max([self.weigh(probe, atom, words.members) for atom in values], default=0):
             return level
-        data_methods = machine.data_methods
-        return any(machine.named["acts", n].read(probe) or data_methods.member(n).capabilities for n in words.members)
+        is_named = any(machine.named["acts", n, path].read(probe) for n in words.members for path in ("", probe.path))
+        return is_named or any(machine.data_methods.member(name).capabilities for name in words.members)
 
     def weigh(self, reader: Frame, atom: Atom, names: Collection[str] = (), depth: int = 0) -> int:
         """How relevant it is to use a value, or its members of these names. Zero if it is not."""
@@ -128,3 +131,8 @@ class Relevance:
         if not named and not route.name.startswith(self._machine.catalog.language.ambient_module):
             return _STRONG
         return max([_WEAK, *(_STRONG for each in named if each.capabilities - WEAK_CAPABILITIES)])
+
+
+def _acts_itself(route: Route) -> bool:
+    """As opposed to a value, such as a schema, that has effects only on what it is given."""
+    return bool(route.capabilities) and (route.stage is Stage.MODULE or route.acts_if_handed_over)

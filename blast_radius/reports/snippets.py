@@ -77,8 +77,10 @@ def _decoded(name: str, content: bytes) -> _File:
     if _PYTHON_NAME.search(name) or (not named_javascript and _PYTHON_SHEBANG.match(content)):
         encoding, _ = tokenize.detect_encoding(io.BytesIO(content).readline)
         return _File(list(io.TextIOWrapper(io.BytesIO(content), encoding)))
-    lines = content.decode("utf-8-sig", errors="replace").split("\n")
-    return _File(lines, mask_source if named_javascript or _JAVASCRIPT_SHEBANG.match(content) else mask_shell)
+    text = content.decode("utf-8-sig", errors="replace")
+    if named_javascript or _JAVASCRIPT_SHEBANG.match(content):
+        return _File(re.split(r"\r\n?|\n", text), mask_source)
+    return _File(text.split("\n"), mask_shell)
 
 
 def _window(line: str, start: int, mask: Callable[[str], str]) -> str:
