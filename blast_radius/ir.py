@@ -7,7 +7,8 @@ Protocols are spelt as Python spells them (`__init__`, `__getitem__`, `__call__`
 and in rules alike. A front end for another language translates its own to these.
 """
 
-from typing import Literal, Protocol
+from abc import ABC, abstractmethod
+from typing import Literal
 
 from msgspec import Struct
 
@@ -250,27 +251,36 @@ class Resolution(Struct, frozen=True):
     """Files that the import runs, although its value is the library."""
 
 
-class Modules(Protocol):
-    """How a target's modules find each other, as a front end tells the engine."""
+class Modules(ABC):
+    """How a target's modules find each other, as a front end tells the engine. The defaults suit a language that
+    imports files by path, with no packages and no built-in names."""
 
+    @abstractmethod
     def resolve(self, module: str, importer: str) -> Resolution: ...
 
-    def matching(self, pattern: str, importer: str) -> list[str] | None:
-        """The target's files that a partly known path can mean, with `*` for the rest. None if it can mean others."""
-
-    def as_vendored(self, found: Resolution, importer: str) -> Resolution:
-        """The same, or the library that this module is a bundled copy of."""
-
-    def is_vendored(self, path: str) -> bool:
-        """Whether a file is part of a bundled copy of a library that has rules."""
-
-    def parents(self, path: str) -> list[str]:
-        """The packages that are loaded before this module."""
-
-    def submodules(self, path: str) -> dict[str, str]:
-        """Name to path, if this module is a package."""
-
+    @abstractmethod
     def constants(self, path: str) -> dict[str, tuple[str, ...]]:
         """The variables that the runtime gives a module, with their possible values."""
 
-    def is_builtin(self, name: str) -> bool: ...
+    def matching(self, pattern: str, importer: str) -> list[str] | None:
+        """The target's files that a partly known path can mean, with `*` for the rest. None if it can mean others."""
+        return None
+
+    def as_vendored(self, found: Resolution, importer: str) -> Resolution:
+        """The same, or the library that this module is a bundled copy of."""
+        return found
+
+    def is_vendored(self, path: str) -> bool:
+        """Whether a file is part of a bundled copy of a library that has rules."""
+        return False
+
+    def parents(self, path: str) -> list[str]:
+        """The packages that are loaded before this module."""
+        return []
+
+    def submodules(self, path: str) -> dict[str, str]:
+        """Name to path, if this module is a package."""
+        return {}
+
+    def is_builtin(self, name: str) -> bool:
+        return False

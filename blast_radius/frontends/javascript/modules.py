@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 from functools import cached_property
 
 from blast_radius.frontends.javascript.configs import Configs, entries, expand, leaves
-from blast_radius.ir import Resolution
+from blast_radius.ir import Modules, Resolution
 from blast_radius.model.tree import SourceTree
 
 _SUFFIXES = ("", ".js", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts", ".jsx", ".node")
@@ -20,7 +20,7 @@ _PACKAGE = re.compile(r"(?:node:|npm:|jsr:)?(?P<name>(?:@[^/]+/)?[^/@]+)(?:@[^/]
 _BUILD_STEPS = frozenset({"", "dist", "lib", "build", "src", "esm", "cjs", "index"})
 
 
-class ModuleIndex:
+class ModuleIndex(Modules):
     def __init__(self, tree: SourceTree, is_library: Callable[[str], bool]) -> None:
         self._is_library = is_library
         self._configs = Configs(tree.root)
@@ -102,23 +102,8 @@ class ModuleIndex:
         candidates = [file for file, scope in self._scopes.items() if scope == "shipped" and file != importer]
         return [file for file in candidates if fnmatchcase(_SCRIPT_SUFFIX.sub("", file), stem)] or None
 
-    def as_vendored(self, found: Resolution, importer: str) -> Resolution:
-        return found
-
-    def is_vendored(self, path: str) -> bool:
-        return False
-
-    def parents(self, path: str) -> list[str]:
-        return []
-
-    def submodules(self, path: str) -> dict[str, str]:
-        return {}
-
     def constants(self, path: str) -> dict[str, tuple[str, ...]]:
         return {"__file__": ("${root}/" + path,), "__path__": (("${root}/" + posixpath.dirname(path)).rstrip("/"),)}
-
-    def is_builtin(self, name: str) -> bool:
-        return False
 
 
 def _path_of(specifier: str, folder: str) -> str | None:

@@ -7,14 +7,14 @@ from collections import defaultdict
 from collections.abc import Callable
 
 from blast_radius.frontends.python.scopes import BUILTINS
-from blast_radius.ir import Resolution
+from blast_radius.ir import Modules, Resolution
 from blast_radius.model.tree import CodeFile, SourceTree
 
 _IMPORTABLE = (".py", ".pyw", ".pyc", ".so", ".pyd")
 _VENDORED = re.compile(r"(?:.*/)?_?vendor(?:ed)?/(.+?)(?:/__init__)?\.py")
 
 
-class ModuleIndex:
+class ModuleIndex(Modules):
     def __init__(self, tree: SourceTree, is_library: Callable[[str], bool]) -> None:
         self._is_library = is_library
         self._root_name = tree.root.name
@@ -53,9 +53,6 @@ class ModuleIndex:
             found = self._relative(*key) if module.startswith(".") else self._absolute(*key)
             self._resolved[key] = self.as_vendored(found, importer)
         return self._resolved[key]
-
-    def matching(self, pattern: str, importer: str) -> list[str] | None:
-        return None  # Python imports by name.
 
     def as_vendored(self, found: Resolution, importer: str) -> Resolution:
         """A bundled copy of a library is used as that library. Its own code is read all the same."""

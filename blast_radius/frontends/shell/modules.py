@@ -3,13 +3,13 @@
 import posixpath
 from collections.abc import Callable
 
-from blast_radius.ir import Resolution
+from blast_radius.ir import Modules, Resolution
 from blast_radius.model.tree import SourceTree
 
 _ROOT = "${root}"
 
 
-class ModuleIndex:
+class ModuleIndex(Modules):
     def __init__(self, tree: SourceTree, is_library: Callable[[str], bool]) -> None:
         self._is_library = is_library
         self._scripts = {file.path for file in tree.files if file.language == "shell"}
@@ -22,22 +22,7 @@ class ModuleIndex:
         paths = [posixpath.normpath(posixpath.join(folder, module.removeprefix(_ROOT + "/"))) for folder in folders]
         return Resolution(tuple(path for path in dict.fromkeys(paths) if path in self._scripts))
 
-    def as_vendored(self, found: Resolution, importer: str) -> Resolution:
-        return found
-
-    def is_vendored(self, path: str) -> bool:
-        return False
-
-    def parents(self, path: str) -> list[str]:
-        return []
-
-    def submodules(self, path: str) -> dict[str, str]:
-        return {}
-
     def constants(self, path: str) -> dict[str, tuple[str, ...]]:
         # npm runs a package's scripts in its folder.
         folder, name = posixpath.split(f"{_ROOT}/{path}")
         return {"0": (f"{_ROOT}/{path}",), "<first folder>": (folder if name == "package.json" else ".",)}
-
-    def is_builtin(self, name: str) -> bool:
-        return False
