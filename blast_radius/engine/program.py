@@ -48,7 +48,7 @@ class Program:
 
     def read_dead_code(self) -> None:
         """Evaluate the arms that constants ruled out. This blurs who calls what, so it comes last."""
-        machine = self.machine
+        machine, is_idle = self.machine, self.machine.relevance.is_idle
         while True:
             covered: dict[ir.Node, int] = {}
             for frame in self.live:
@@ -59,8 +59,8 @@ class Program:
             chosen: dict[ir.Node, Frame] = {}
             for frame in self.live:
                 for node in unread.intersection(frame.arms) if frame.arms else ():
-                    is_needed = frame.has_effects or not frame.function or not machine.is_skippable(frame.function)
-                    if is_needed and choices.has_skipped_arm(node, frame.arms[node], covered[node]):
+                    is_needed = node not in chosen and choices.has_skipped_arm(node, frame.arms[node], covered[node])
+                    if is_needed and (frame.has_effects or not frame.function or not is_idle(frame.function)):
                         chosen.setdefault(node, frame)
             before = sum(len(frame.forced or ()) + sum((frame.forced or {}).values()) for frame in chosen.values())
             for frame in chosen.values():

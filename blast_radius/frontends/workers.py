@@ -20,6 +20,7 @@ from blast_radius.model.inventory import BlindSpot
 
 SECONDS_PER_FILE = 120
 _MOST_WORKERS = 8
+_FEW_FILES = 30
 # This also bounds the depth of the IR that the main process decodes and walks.
 _RECURSION_LIMIT = 4000
 _decoder = msgspec.msgpack.Decoder(ir.Function)
@@ -36,18 +37,20 @@ def lower_files(
 ) -> Iterator[tuple[str, ir.Function | BlindSpot]]:
     """Give each file's IR, or the reason that there is none. `meanwhile` runs once the workers are busy."""
     remaining = list(paths)
+    if len(remaining) > _FEW_FILES:
+        parser_of(language)  # With every core about to be busy, one import costs less than one in each worker.
     workers = min(os.cpu_count() or 1, _MOST_WORKERS)
     # A forked worker does not run the main module again, and keeps our import path.
     context = multiprocessing.get_context("spawn" if sys.platform == "win32" else "fork")
     while remaining:
         workers = min(workers, len(remaining))
         finished = set()
-        pool = ProcessPoolExecutor(workers, context, _prepare_worker)
+        pool = ProcessPoolExecutor(workers, context, _prepare_worker, (language,))
         try:
             with suppress(BrokenProcessPool):
                 outcomes = pool.map(partial(_lower_file, language, root), remaining)
                 if meanwhile:
-                    meanwhile()
+                    _without_starving_the_workers(meanwhile)
                 for path, outcome in zip(remaining, outcomes, strict=True):
                     finished.add(path)
                     yield path, _decoder.decode(outcome) if isinstance(outcome, bytes) else outcome
@@ -60,10 +63,22 @@ def lower_files(
         remaining, workers = lost, 1
 
 
-def _prepare_worker() -> None:
+def _without_starving_the_workers(task: Callable[[], object]) -> None:
+    """The threads that feed them wait for the interpreter's lock, by default longer than a file takes."""
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(interval / 16)
+    try:
+        task()
+    finally:
+        sys.setswitchinterval(interval)
+
+
+def _prepare_worker(language: str) -> None:
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     sys.setrecursionlimit(_RECURSION_LIMIT)
     gc.disable()
+    parser_of(language)
+    gc.freeze()  # A collection would otherwise copy every page that it shares with its parent.
 
 
 def _lower_file(language: str, root: Path, path: str) -> bytes | BlindSpot:

@@ -1,6 +1,7 @@
 """Turns one Python file into IR. It runs in a worker process, because the parser can crash."""
 
 import warnings
+from functools import cache
 from importlib.util import decode_source
 
 import libcst as cst
@@ -10,9 +11,17 @@ from blast_radius.frontends.python.statements import lower_module
 from blast_radius.frontends.workers import ParseError
 
 
-def lower(data: bytes, path: str) -> ir.Function:
-    # Each node checks that it could be printed back as source. That is a third of the parse, and we never print.
+@cache
+def _give_up_printing() -> None:
+    """Two fifths of a parse goes on being able to print the tree back as source, which we never do."""
     cst.CSTNode.__post_init__ = lambda self: None  # type: ignore[method-assign]
+    spacing = (cst.SimpleWhitespace, cst.TrailingWhitespace, cst.ParenthesizedWhitespace, cst.EmptyLine, cst.Newline)
+    for kind in (*spacing, cst.Comment, cst.Comma, cst.Dot, cst.AssignEqual, cst.LeftParen, cst.RightParen):
+        kind.__init__ = lambda self, *given, **named: None  # type: ignore[method-assign]
+
+
+def lower(data: bytes, path: str) -> ir.Function:
+    _give_up_printing()
     try:
         with warnings.catch_warnings(action="ignore"):  # An odd escape in the target is not our warning.
             return lower_module(decode_source(data))
