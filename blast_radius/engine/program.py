@@ -48,7 +48,7 @@ class Program:
 
     def read_dead_code(self) -> None:
         """Evaluate the arms that constants ruled out. This blurs who calls what, so it comes last."""
-        machine, is_idle = self.machine, self.machine.relevance.is_idle
+        machine, is_skippable = self.machine, self.machine.is_skippable
         while True:
             covered: dict[ir.Node, int] = {}
             for frame in self.live:
@@ -60,7 +60,7 @@ class Program:
             for frame in self.live:
                 for node in unread.intersection(frame.arms) if frame.arms else ():
                     is_needed = node not in chosen and choices.has_skipped_arm(node, frame.arms[node], covered[node])
-                    if is_needed and (frame.has_effects or not frame.function or not is_idle(frame.function)):
+                    if is_needed and (frame.has_effects or not frame.function or not is_skippable(frame.function)):
                         chosen.setdefault(node, frame)
             before = sum(len(frame.forced or ()) + sum((frame.forced or {}).values()) for frame in chosen.values())
             for frame in chosen.values():
