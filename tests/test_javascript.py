@@ -63,7 +63,7 @@ def test_idle_code_in_a_large_file_hides_no_effect(tmp_path):
 
     status, report = gate_json(write(tmp_path, {"big.js": padding + effects}))
 
-    assert status == 0
+    assert status == 3
     assert findings(report) == [
         ("big.js", "connect", "field.test"),
         ("big.js", "delete", "uncalled.txt"),
@@ -98,3 +98,21 @@ def test_a_lone_carriage_return_ends_a_shebang(tmp_path):
     (finding,) = take_inventory(tmp_path).findings
 
     assert (finding.line, finding.targets[0].text) == (3, "a.test")
+
+
+def test_code_that_a_large_file_passes_over_is_a_blind_spot(tmp_path):
+    code = "const to = { url: 'https://a.test' };\nfetch(to.url);\n"
+    code += "export function move() { to.url = 'https://b.test' }\n"
+    (tmp_path / "a.js").write_text(f"{code}//{'x' * 310_000}\n")
+
+    assert [(spot.kind, spot.name) for spot in take_inventory(tmp_path).blind_spots] == [("limit", "a.js")]
+
+
+def test_no_cap_in_a_large_file_drops_a_library_function(tmp_path):
+    harmless = "stat lstat exists access readlink realpath statfs".split()  # noqa: SIM905
+    table = ", ".join(f"fs.{name}{suffix}" for name in harmless for suffix in ("", "Sync"))
+    code = "const fs = require('fs');\nfunction run(table, key) { const chosen = table[key]; chosen('ls') }\n"
+    code += f"run([{table}, require('child_process').execSync], process.argv[2]);\n"
+    (tmp_path / "a.js").write_text(f"{code}//{'x' * 310_000}\n")
+
+    assert "shell" in {finding.action for finding in take_inventory(tmp_path).findings}

@@ -151,7 +151,7 @@ def _entries(frame: Frame, record: Obj, site: Site) -> list[tuple[Values, Values
     cells = list(record.cells.items())
     found: list[tuple[Values, Values, bool]] = []
     if frame.is_sketchy and len(cells) > _MOST_DATA_SLOTS:
-        cells, found = [], [(UNKNOWN, join(LOST, record.summary.read(frame)[:1]), False)]
+        cells, found = [], [(UNKNOWN, _glimpse(frame, record, 1), False)]
     found += [((key,), cell.read(frame), cell.certain) for key, cell in cells if cell.values]
     if frame.machine.keys_are_members:
         exported = [entry for entry in found if record.kind != "module" or str(entry[0][0]).isidentifier()]
@@ -161,6 +161,12 @@ def _entries(frame: Frame, record: Obj, site: Site) -> list[tuple[Values, Values
     if record.loose and record.loose_keys:
         found.append((record.loose_keys.read(frame) or UNKNOWN, record.loose.read(frame), False))
     return found
+
+
+def _glimpse(frame: Frame, record: Obj, most: int) -> Values:
+    """For idle code: a few of the functions in a large record, and every library value in it that can act."""
+    held = record.summary.read(frame)
+    return join(LOST, (*held[:most], *[atom for atom in held[most:] if type(atom) is Api]))
 
 
 def pairs(frame: Frame, values: Values, site: Site) -> list[tuple[Values, Values, bool]]:
@@ -354,7 +360,7 @@ def _lookup(frame: Frame, record: Obj, key: Atom, site: Site) -> Values:
         return members.get_computed(frame, (record.owner,), (key,), site)
     if not _is_exact_key(key):
         if frame.is_sketchy and len(record.cells) + len(record.slots) > _MOST_DATA_SLOTS:
-            return join(LOST, record.summary.read(frame)[:_WIDEST_SLOT])
+            return _glimpse(frame, record, _WIDEST_SLOT)
         if record.kind == "mapping" and (pattern := text.pattern_of(key)):
             matching = [v for k, v, _ in pairs(frame, (record,), site) if any(text.may_match(pattern, a) for a in k)]
             return unique(atom for values in matching for atom in values)

@@ -15,6 +15,7 @@ from blast_radius.model.tree import EntryPoint
 # After this many rounds of calling what nothing else mentions, the rest is called in one.
 _MOST_ORDERED_ROUNDS = 6
 _MOST_SWEPT_CLOSURES = 64
+_PASSED_OVER = "is too costly to analyse in full, so code that seems to have no effects was passed over"
 
 
 class Program:
@@ -62,6 +63,8 @@ class Program:
                     is_needed = node not in chosen and choices.has_skipped_arm(node, frame.arms[node], covered[node])
                     if is_needed and (frame.has_effects or not frame.function or not is_skippable(frame.function)):
                         chosen.setdefault(node, frame)
+                    elif is_needed:
+                        machine.give_up(frame.path, "limit", _PASSED_OVER)
             before = sum(len(frame.forced or ()) + sum((frame.forced or {}).values()) for frame in chosen.values())
             for frame in chosen.values():
                 frame.forced = frame.forced or {}
@@ -105,6 +108,7 @@ class Program:
             defined = [each for frame in self.live for each in frame.defined]
             pending = [each for each in defined if self._is_pending(each)]
             if not pending and not machine.postponed:
+                self._report_passed_over(defined)
                 return
             if not pending:
                 machine.catch_up()
@@ -114,6 +118,13 @@ class Program:
             for each in outermost or pending:
                 if self._is_pending(each):
                     self._swept[each] = machine.start(self._caller_of(each))
+
+    def _report_passed_over(self, defined: list[Func | Obj]) -> None:
+        """Idle code has no effects of its own, but it can store the target of one."""
+        evaluated = {function.code for function in self.machine.entered if function}
+        for each in defined:
+            if isinstance(each, Func) and each.code not in evaluated and each not in self._swept:
+                self.machine.give_up(each.closure.path, "limit", _PASSED_OVER)
 
     def _adopt_closures(self) -> bool:
         """A closure that a tool makes, and leaves in a queue for something else to call, runs on its behalf."""

@@ -67,7 +67,7 @@ class Relevance:
             return values
         rest = values[_MOST_IN_A_SKETCH:]
         acting = [atom for atom in rest if type(atom) is Api and atom.route.capabilities]
-        return (*values[:_MOST_IN_A_SKETCH], *acting[:_MOST_IN_A_SKETCH], unknown(survey(frame, rest), lost=True))
+        return (*values[:_MOST_IN_A_SKETCH], *acting, unknown(survey(frame, rest), lost=True))
 
     def _level(self, function: Func) -> int:
         code = function.code
