@@ -24,7 +24,7 @@ Progress = Callable[[str], None]
 _RECURSION_LIMIT = 20_000
 
 
-def analyse(tree: SourceTree, rules: Sequence[Path], progress: Progress | None) -> Inventory:
+def analyse(tree: SourceTree, rules: Sequence[Path], progress: Progress | None, *, cache: bool = True) -> Inventory:
     catalogs = Catalogs(rules)
     shipped = [file for file in tree.files if file.scope == "shipped"]
     outcomes: dict[str, BlindSpot | None] = {file.path: file.obstacle for file in shipped}

@@ -31,6 +31,8 @@ def guarded(action: Callable[[], int]) -> int:
     except KeyboardInterrupt:
         tell("interrupted")
         return INTERRUPTED
+    except SystemExit:
+        raise  # From argparse, for `--help` or a usage error.
     except BaseException as error:  # A panic in a native parser is not an `Exception`.
         return report_error(error)
 

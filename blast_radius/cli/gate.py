@@ -32,10 +32,10 @@ def _parser() -> argparse.ArgumentParser:
         allow_abbrev=False,
     )
     parser.add_argument(
-        "targets", metavar="TARGET", nargs="*", type=options.path, help="a server's folder (default: .)"
+        "targets", metavar="TARGET", nargs="*", type=options.target, help="a server's folder (default: .)"
     )
     parser.add_argument(
-        "--target-dir", metavar="DIR", type=options.path, action="append", default=[], help="same as TARGET"
+        "--target-dir", metavar="DIR", type=options.target, action="append", default=[], help="same as TARGET"
     )
     parser.add_argument(
         "--gate-mode",
@@ -63,14 +63,14 @@ def _parser() -> argparse.ArgumentParser:
 def _run(parsed: argparse.Namespace) -> int:
     from blast_radius.model.report import Status
 
-    targets: list[Path] = list(dict.fromkeys([*parsed.targets, *parsed.target_dir])) or [Path()]
+    targets: list[str] = list(dict.fromkeys([*parsed.targets, *parsed.target_dir])) or ["."]
     to_file = parsed.output not in (None, Path("-"))
     statuses: list[int] = []
     reports: list[str] = []
     for target in targets:
         if statuses:
             gc.collect()
-        label = _label(target) if len(targets) > 1 else None
+        label = _label(Path(target)) if len(targets) > 1 else None
         try:
             status, report = _scan_and_render(parsed, target, label, to_file)
         except Exception as error:
@@ -89,7 +89,7 @@ def _run(parsed: argparse.Namespace) -> int:
     return next(status.value for status in worst_first if status in statuses)
 
 
-def _scan_and_render(parsed: argparse.Namespace, target: Path, label: str | None, to_file: bool) -> tuple[int, str]:
+def _scan_and_render(parsed: argparse.Namespace, target: str, label: str | None, to_file: bool) -> tuple[int, str]:
     from blast_radius.reports.json import render_json
     from blast_radius.reports.text import render_text
     from blast_radius.reports.text.verdict import verdict_line
@@ -101,8 +101,7 @@ def _scan_and_render(parsed: argparse.Namespace, target: Path, label: str | None
             gate_mode="advisory" if parsed.gate_mode == "advisory" else "enforce",
             manifest=parsed.manifest,
             policy=parsed.policy,
-            rules=parsed.rules,
-            include_peripheral=parsed.include_peripheral,
+            **options.scan_settings(parsed),
             progress=progress,
         )
     if to_file and report.exit_status:

@@ -5,7 +5,7 @@ import os
 import tempfile
 from pathlib import Path
 
-from blast_radius.cli import console
+from blast_radius.cli import console, options
 from blast_radius.declarations import load_declarations, render_manifest
 from blast_radius.declarations.discovery import AOS_NAMES, TOML_NAMES
 from blast_radius.declarations.source import read_source
@@ -18,6 +18,17 @@ from blast_radius.reports.text.wording import count
 from blast_radius.scan import take_inventory
 
 _MAX_REASONS = 5
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    target = parser.add_mutually_exclusive_group()
+    target.add_argument(
+        "target", metavar="TARGET", nargs="?", type=options.path, default=Path(), help="a server's folder (default: .)"
+    )
+    target.add_argument("--target-dir", metavar="DIR", type=options.path, help="same as TARGET")
+    parser.add_argument("--force", action="store_true", help="replace an existing blast-radius.toml")
+    parser.add_argument("--stdout", action="store_true", help="print the manifest and write nothing")
+    options.add_scan_options(parser)
 
 
 def run(parsed: argparse.Namespace) -> int:
@@ -33,9 +44,7 @@ def run(parsed: argparse.Namespace) -> int:
             f"and --force writes {MANIFEST_NAME} as well; both would then apply."
         )
     with console.progress_line() as progress:
-        inventory = take_inventory(
-            root, rules=parsed.rules, include_peripheral=parsed.include_peripheral, progress=progress
-        )
+        inventory = take_inventory(root, **options.scan_settings(parsed), progress=progress)
     manifest = render_manifest(inventory, existing)
     report = decide(root, inventory, _declarations_with(root, manifest))
     if parsed.stdout:

@@ -1,24 +1,32 @@
-"""`mcp-blast-radius`: the commands beside the gate."""
+"""`mcp-blast-radius`: the commands beside the gate. Each is a module with `configure(parser)` and `run(parsed)`."""
 
 import argparse
+import sys
 from collections.abc import Sequence
 from importlib import import_module
-from pathlib import Path
 
 from blast_radius.cli import console, options
 
 COMMANDS = {
     "init": "write the tightest blast-radius.toml that the code passes",
     "explain": "show what one tool reaches, with call paths and source lines",
+    "diff": "show what one version of a server can touch that another cannot",
+    "sandbox": "write the least-privilege settings for a sandbox",
+    "batch": "scan a list of targets, one JSON line each",
+    "serve": "run as an MCP server, so that an agent can check a server before adding it",
 }
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    parsed = _parser().parse_args(arguments)
-    return console.guarded(lambda: import_module(f"blast_radius.cli.{parsed.command}").run(parsed))
+    given = list(sys.argv[1:] if arguments is None else arguments)
+    if not given and sys.stdin and not sys.stdin.isatty():
+        given = ["serve"]  # That is how an MCP client starts it.
+    if not given or given[0] not in COMMANDS:
+        given = [_overview().parse_args(given).command]
+    return console.guarded(lambda: _run(*given))
 
 
-def _parser() -> argparse.ArgumentParser:
+def _overview() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="mcp-blast-radius",
         description="Declare and examine what an MCP server can touch.",
@@ -27,27 +35,14 @@ def _parser() -> argparse.ArgumentParser:
     )
     options.add_version(parser)
     commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
-    init, explain = (
-        commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
-        for name, summary in COMMANDS.items()
-    )
-
-    target = init.add_mutually_exclusive_group()
-    target.add_argument(
-        "target",
-        metavar="TARGET",
-        nargs="?",
-        type=options.path,
-        default=Path(),
-        help="a server's folder (default: .)",
-    )
-    target.add_argument("--target-dir", metavar="DIR", type=options.path, help="same as TARGET")
-    init.add_argument("--force", action="store_true", help="replace an existing blast-radius.toml")
-    init.add_argument("--stdout", action="store_true", help="print the manifest and write nothing")
-    options.add_scan_options(init)
-
-    explain.add_argument("target", metavar="TARGET", type=options.path, help="a server's folder")
-    explain.add_argument("tool", metavar="TOOL", help="a tool, resource, prompt or route, as a client names it")
-    explain.add_argument("-v", "--verbose", action="store_true", help="show every call path")
-    options.add_scan_options(explain)
+    for name, summary in COMMANDS.items():
+        commands.add_parser(name, help=summary)
     return parser
+
+
+def _run(name: str, *arguments: str) -> int:
+    command = import_module(f"blast_radius.cli.{name}")
+    parser = argparse.ArgumentParser(prog=f"mcp-blast-radius {name}", description=COMMANDS[name], allow_abbrev=False)
+    command.configure(parser)
+    status: int = command.run(parser.parse_args(arguments))
+    return status

@@ -2,6 +2,7 @@
 
 import argparse
 from pathlib import Path
+from typing import Any
 
 from blast_radius.version import VERSION
 
@@ -11,6 +12,13 @@ def path(text: str) -> Path:
     if not text:
         raise argparse.ArgumentTypeError("the path is empty")
     return Path(text).expanduser() if text.startswith("~/") else Path(text)
+
+
+def target(text: str) -> str:
+    """Kept as text, since a `Path` would mangle a URL."""
+    if not text.strip():
+        raise argparse.ArgumentTypeError("the target is empty")
+    return text
 
 
 def add_version(parser: argparse.ArgumentParser) -> None:
@@ -29,6 +37,9 @@ def add_scan_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--include-peripheral", action="store_true", help="also read tests, docs, examples and benchmarks"
     )
-    parser.add_argument(
-        "--no-cache", action="store_true", help="has no effect: this version keeps no cache to turn off"
-    )
+    parser.add_argument("--no-cache", dest="cache", action="store_false", help="neither read nor write the cache")
+
+
+def scan_settings(parsed: argparse.Namespace) -> dict[str, Any]:
+    """What `add_scan_options` collected, as keywords for the Python API."""
+    return {"rules": parsed.rules, "include_peripheral": parsed.include_peripheral, "cache": parsed.cache}

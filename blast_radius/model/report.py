@@ -7,6 +7,7 @@ from typing import Literal
 from msgspec import Struct
 
 from blast_radius.model.inventory import BlindSpot, Inventory
+from blast_radius.model.origin import Origin
 
 GateMode = Literal["enforce", "advisory"]
 Severity = Literal["error", "warning", "note"]
@@ -51,6 +52,11 @@ class Report(Struct, frozen=True):
     """The blind spots that keep the scan from vouching for the code."""
     accepted_spots: tuple[BlindSpot, ...] = ()
     blocking_reasons: tuple[str, ...] = ()
+    label: str = ""
+    """Tells it from the reports of other targets in the same run."""
+    origin: Origin | None = None
+    scratch: object = None
+    """Keeps a temporary `root` in place, so that its source can be quoted."""
 
     @property
     def gate_pass(self) -> bool:

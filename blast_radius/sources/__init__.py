@@ -1,0 +1,5 @@
+"""Turns what the user names as a target into a folder, and runs none of it."""
+
+from blast_radius.sources.opening import open_target
+
+__all__ = ["open_target"]
