@@ -2,5 +2,6 @@
 
 from blast_radius.declarations.discovery import load_declarations
 from blast_radius.declarations.render import render_manifest
+from blast_radius.declarations.tightest import tightest_bounds
 
-__all__ = ["load_declarations", "render_manifest"]
+__all__ = ["load_declarations", "render_manifest", "tightest_bounds"]

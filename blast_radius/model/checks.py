@@ -14,6 +14,8 @@ CHECKS: dict[str, str] = {
     "undeclared-tool": "A tool, resource, prompt or route is not named in any [[tools]] table.",
     "undeclared-for-tool": "A tool does something that its own [[tools]] tables do not allow.",
     "undeclared-model-control": "The model controls a command or target that was declared as fixed.",
+    "manifest-removed": "The manifest that the baseline had is gone, and still applies.",
+    "widened": "Since the baseline, the code reaches something that it did not before.",
     "read-only-hint": "A tool marked readOnlyHint: true can change something.",
     "destructive-hint": "A tool marked destructiveHint: false can delete something.",
     "open-world-hint": "A tool marked openWorldHint: false connects to a host that the model chooses.",
@@ -21,6 +23,7 @@ CHECKS: dict[str, str] = {
     "sends-credential-file": "The contents of a credential file flow into a request.",
     "sends-secret-to-chosen-host": "A secret variable flows into a request to a host that the model chooses.",
     "unlisted-tool": "The server answers to a tool name that it leaves out of tools/list.",
+    "manifest-loosened": "A manifest rules out less than it did at the baseline.",
     "expired-exception": "An exception is past its date and no longer applies.",
     "unused-declaration": "Something is declared that the code does not use.",
 }
