@@ -5,6 +5,8 @@ from typing import Literal
 
 from msgspec import Struct
 
+from blast_radius.model.inventory import BlindSpot
+
 
 class Origin(Struct, frozen=True):
     """What was downloaded or unpacked."""
@@ -28,3 +30,5 @@ class OpenTarget(Struct, frozen=True):
     origin: Origin | None = None
     scratch: object = None
     """Holds a temporary `root`, which is removed once nothing refers to this."""
+    blind_spots: tuple[BlindSpot, ...] = ()
+    """Code that belongs to the target but is not under `root`, such as a submodule."""

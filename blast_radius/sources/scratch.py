@@ -1,0 +1,109 @@
+"""A temporary folder that strangers' files are written into, within limits and never past its edge."""
+
+import filecmp
+import os
+import re
+import shutil
+import tempfile
+import weakref
+from pathlib import Path
+from typing import IO
+
+from blast_radius.model.errors import GateError
+
+MAX_UNPACKED_BYTES = 2_000_000_000
+MAX_ENTRIES = 200_000
+MAX_DEPTH = 100
+_CHUNK_BYTES = 1 << 20
+_ABSOLUTE = re.compile(r"[/\\]|[A-Za-z]:")
+
+
+class Scratch:
+    """The folder is removed once nothing refers to this."""
+
+    def __init__(self) -> None:
+        self.folder = Path(tempfile.mkdtemp(prefix="blast-radius-")).resolve()
+        weakref.finalize(self, _remove, self.folder, os.getpid())
+
+
+def _remove(folder: Path, owner: int) -> None:
+    if os.getpid() == owner:  # A forked worker holds a copy of the object.
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+class TreeWriter:
+    """Writes files under `root`. Links are made last, by `finish`, so that nothing is written through one."""
+
+    def __init__(self, root: Path, subject: str) -> None:
+        self._root = root
+        self._subject = subject
+        self._links: dict[Path, str] = {}
+        self._folders = {root}
+        self._entries = 0
+        self.written_bytes = 0
+        root.mkdir(parents=True, exist_ok=True)
+
+    def add_file(self, name: str, content: IO[bytes], size: int) -> None:
+        """Copy `size` bytes of `content`."""
+        self.written_bytes += size
+        if self.written_bytes > MAX_UNPACKED_BYTES:
+            raise self.refusal(f"it unpacks to more than the limit of {MAX_UNPACKED_BYTES // 10**9} GB")
+        path = self._place(name)
+        is_repeated = os.path.lexists(path)
+        written = self._root.with_name(f"{self._root.name}.repeated") if is_repeated else path
+        with open(written, "wb") as file:
+            while size:
+                if not (chunk := content.read(min(size, _CHUNK_BYTES))):
+                    raise self.refusal(f"{name} is cut short")
+                size -= file.write(chunk)
+        # Installers disagree on which of the two they keep.
+        if is_repeated and not filecmp.cmp(written, path, shallow=False):
+            raise self.refusal(f"it holds two different entries named {name}")
+
+    def add_link(self, name: str, destination: str) -> None:
+        self._links[self._place(name)] = destination
+
+    def add_folder(self, name: str) -> None:
+        self._make_folder(self.path_of(name))
+
+    def finish(self, *, keep_outward_links: bool = False) -> None:
+        """Make the links. Unless kept, one that leads out still does, but to nothing."""
+        for path, destination in self._links.items():
+            if os.path.lexists(path):
+                raise self.refusal(f"{path.relative_to(self._root)} is a link, and also a file or folder")
+            path.symlink_to(destination)
+        if not keep_outward_links:
+            for path in [path for path in self._links if not Path(os.path.realpath(path)).is_relative_to(self._root)]:
+                path.unlink()
+                path.symlink_to(self._root.with_name(f"{self._root.name}.outside"))
+
+    def path_of(self, name: str) -> Path:
+        parts = re.split(r"[/\\]", name)
+        if _ABSOLUTE.match(name) or ".." in parts or (os.name == "nt" and ":" in name):
+            raise self.refusal(f"{name} would land outside the folder that it is unpacked in")
+        if len(parts) > MAX_DEPTH:
+            raise self.refusal(f"its folders nest deeper than the limit of {MAX_DEPTH}")
+        return self._root / name
+
+    def count_entry(self) -> None:
+        self._entries += 1
+        if self._entries > MAX_ENTRIES:
+            raise self.refusal(f"it holds more than the limit of {MAX_ENTRIES:,} files and folders")
+
+    def refusal(self, reason: str) -> GateError:
+        return GateError(f"{self._subject}: refused, since {reason}")
+
+    def _place(self, name: str) -> Path:
+        path = self.path_of(name)
+        if path == self._root:
+            raise self.refusal("it holds a file with no name")
+        self.count_entry()
+        self._make_folder(path.parent)
+        return path
+
+    def _make_folder(self, path: Path) -> None:
+        if path not in self._folders:
+            self._make_folder(path.parent)
+            self.count_entry()
+            path.mkdir(exist_ok=True)
+            self._folders.add(path)
