@@ -1,10 +1,11 @@
 """The verdict."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import date
 from pathlib import Path
 
 from blast_radius.divergence import find_divergences, judge_blind_spots
+from blast_radius.divergence.breach import Breach
 from blast_radius.model.declaration import Declaration
 from blast_radius.model.inventory import BlindSpot, Inventory
 from blast_radius.model.places import place
@@ -17,9 +18,14 @@ def decide(
     declarations: Sequence[Declaration],
     gate_mode: GateMode = "enforce",
     today: date | None = None,
+    further: Iterable[Breach] = (),
+    declared_only: bool = False,
 ) -> Report:
-    """Judges an inventory. `today` decides which exceptions have expired."""
-    divergences = find_divergences(inventory, declarations, today or date.today())
+    """Judges an inventory. `today` decides which exceptions have expired, and `further` breaches count too."""
+    divergences = find_divergences(inventory, declarations, today or date.today(), further)
+    if declared_only:
+        names = {declaration.name for declaration in declarations}
+        divergences = tuple(divergence for divergence in divergences if divergence.declaration in names)
     blocking, accepted = judge_blind_spots(inventory.blind_spots, declarations)
     errors = [divergence for divergence in divergences if divergence.severity == "error"]
     reasons = [f"DIVERGENCE: {place(error)} {error.message}" for error in errors]

@@ -1,54 +1,47 @@
-"""The pipeline from a target to a verdict, which is also the Python API."""
+"""The Python API. Each function raises GateError where no result can be given."""
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Unpack
 
-from msgspec.structs import replace
-
-from blast_radius.analysis import Progress, analyse
-from blast_radius.declarations import load_declarations
-from blast_radius.gate import decide
 from blast_radius.model.inventory import Inventory
 from blast_radius.model.origin import OpenTarget
-from blast_radius.model.report import GateMode, Report
+from blast_radius.model.report import Report
+from blast_radius.pipeline.judging import judge_change
+from blast_radius.pipeline.servers import Server
+from blast_radius.pipeline.settings import GateOptions, PolicyOptions, ScanOptions, Settings
+from blast_radius.pipeline.terms import terms_of_diff
+from blast_radius.pipeline.version import Version
 from blast_radius.sources import open_target
-from blast_radius.targets import discover
 
 TargetLike = str | Path | OpenTarget
 
 
-def scan(
-    target: TargetLike,
-    *,
-    gate_mode: GateMode = "enforce",
-    manifest: Path | None = None,
-    policy: Path | None = None,
-    rules: Sequence[Path] = (),
-    include_peripheral: bool = False,
-    cache: bool = True,
-    progress: Progress | None = None,
-) -> Report:
-    """Read the target and judge it. Raises GateError where no verdict can be given."""
-    opened = _opened(target, cache, progress)
-    tree = discover(opened.root, include_peripheral=include_peripheral)
-    declarations = load_declarations(opened.root, manifest=manifest, policy=policy)
-    rules = [*rules, *(path for declaration in declarations for path in declaration.rule_files)]
-    report = decide(opened.root, analyse(tree, rules, progress, cache=cache), declarations, gate_mode)
-    return replace(report, origin=opened.origin, scratch=opened.scratch)
+def scan(target: TargetLike, **options: Unpack[GateOptions]) -> Report:
+    """Read the target as one server, and judge it."""
+    return Server.whole(_version(target, Settings(**options))).report()
 
 
-def take_inventory(
-    target: TargetLike,
-    *,
-    rules: Sequence[Path] = (),
-    include_peripheral: bool = False,
-    cache: bool = True,
-    progress: Progress | None = None,
-) -> Inventory:
+def find_servers(target: TargetLike, **options: Unpack[GateOptions]) -> Sequence[Server]:
+    """Each server in a monorepo, or the one in any other target. Ask each for its `report()`."""
+    return Server.whole(_version(target, Settings(**options))).parts()
+
+
+def compare(old: TargetLike, new: TargetLike, **options: Unpack[PolicyOptions]) -> Report:
+    """The report on `new`, with its `changes` from `old`. It fails if `new` can touch more."""
+    settings = Settings(**options)
+    before, after = _version(old, settings), _version(new, settings)
+    origin = before.opened.origin
+    name = f"{origin.name} {origin.version}".strip() if origin else "the old version"
+    return judge_change(before, after, terms_of_diff(after), name)
+
+
+def take_inventory(target: TargetLike, **options: Unpack[ScanOptions]) -> Inventory:
     """What the target's code can touch, with no judgement of it."""
-    opened = _opened(target, cache, progress)
-    return analyse(discover(opened.root, include_peripheral=include_peripheral), rules, progress, cache=cache)
+    return _version(target, Settings(**options)).inventory()
 
 
-def _opened(target: TargetLike, cache: bool, progress: Progress | None) -> OpenTarget:
-    return target if isinstance(target, OpenTarget) else open_target(target, cache=cache, progress=progress)
+def _version(target: TargetLike, settings: Settings) -> Version:
+    if not isinstance(target, OpenTarget):
+        target = open_target(target, cache=settings.cache, progress=settings.progress)
+    return Version(target, settings)

@@ -63,7 +63,7 @@ def test_real_output_fits_the_published_schema(tmp_path):
     write(tmp_path, {"main.go": "", "setup.py": "open('a')", "unused.py": "def f():\n    open('b')\n"})
     for target in (FIXTURES / "clean_server", FIXTURES / "divergent_server", tmp_path):
         for label in (None, "one-of-several"):
-            text = render_json(scan(target), label=label)
+            text = render_json(replace(scan(target), label=label or ""))
             jsonschema.validate(json.loads(text), closed(SCHEMA))
             assert str(target) not in text
 

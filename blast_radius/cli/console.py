@@ -17,6 +17,7 @@ ERROR = 2
 INTERRUPTED = 130
 _QUIET_SECONDS = 1.0
 _CLEAR_LINE = "\r\x1b[K"
+_shows_progress = False
 
 
 def guarded(action: Callable[[], int]) -> int:
@@ -54,6 +55,7 @@ def tell(message: str) -> None:
     """Write to standard error. Messages can quote the target, so they are made inert."""
     text = without_runner_commands("\n".join(map(inert, message.rstrip("\n").split("\n"))))
     if sys.stderr:
+        _wipe_progress()
         try:
             print(text, file=sys.stderr, flush=True)
         except OSError:
@@ -62,6 +64,7 @@ def tell(message: str) -> None:
 
 def write_stdout(text: str) -> None:
     """Write UTF-8 with `\\n` line ends, whatever the locale and platform."""
+    _wipe_progress()
     try:
         sys.stdout.buffer.write(text.encode())
         sys.stdout.buffer.flush()
@@ -93,13 +96,22 @@ def progress_line() -> Iterator[Callable[[str], None] | None]:
     columns = os.get_terminal_size(sys.stderr.fileno()).columns or 80
 
     def show(message: str) -> None:
+        global _shows_progress
         if time.monotonic() >= quiet_until:
+            _shows_progress = True
             print(_CLEAR_LINE + inert(message)[: columns - 1], end="", file=sys.stderr, flush=True)
 
     try:
         yield show
     finally:
-        show("")
+        _wipe_progress()
+
+
+def _wipe_progress() -> None:
+    global _shows_progress
+    if _shows_progress:
+        _shows_progress = False
+        print(_CLEAR_LINE, end="", file=sys.stderr, flush=True)
 
 
 def _discard(descriptor: int) -> None:

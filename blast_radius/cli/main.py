@@ -14,6 +14,7 @@ COMMANDS = {
     "sandbox": "write the least-privilege settings for a sandbox",
     "batch": "scan a list of targets, one JSON line each",
     "serve": "run as an MCP server, so that an agent can check a server before adding it",
+    "action": "do the work of the GitHub Action, whose inputs it reads from the environment",
 }
 
 

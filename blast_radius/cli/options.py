@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 from typing import Any
 
+from blast_radius.reports.formats import FORMATS
 from blast_radius.version import VERSION
 
 
@@ -17,7 +18,7 @@ def path(text: str) -> Path:
 def target(text: str) -> str:
     """Kept as text, since a `Path` would mangle a URL."""
     if not text.strip():
-        raise argparse.ArgumentTypeError("the target is empty")
+        raise argparse.ArgumentTypeError("it is empty")
     return text
 
 
@@ -43,3 +44,22 @@ def add_scan_options(parser: argparse.ArgumentParser) -> None:
 def scan_settings(parsed: argparse.Namespace) -> dict[str, Any]:
     """What `add_scan_options` collected, as keywords for the Python API."""
     return {"rules": parsed.rules, "include_peripheral": parsed.include_peripheral, "cache": parsed.cache}
+
+
+def add_verdict_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--gate-mode",
+        choices=("enforce", "advisory", "blocking"),
+        default="enforce",
+        help="advisory reports but exits 0; blocking is another name for enforce (default: enforce)",
+    )
+    parser.add_argument("--policy", metavar="FILE", type=path, help="your own bounds, which the target cannot loosen")
+    parser.add_argument("--format", choices=FORMATS, default="text", help="(default: text)")
+    parser.add_argument("--output", metavar="FILE", type=path, help="write the report to this file")
+    parser.add_argument("-v", "--verbose", action="store_true", help="leave nothing out of a text or Markdown report")
+
+
+def verdict_settings(parsed: argparse.Namespace) -> dict[str, Any]:
+    """Those of `add_verdict_options` and `add_scan_options`."""
+    mode = "advisory" if parsed.gate_mode == "advisory" else "enforce"
+    return {"gate_mode": mode, "policy": parsed.policy, **scan_settings(parsed)}

@@ -17,7 +17,7 @@ from blast_radius.divergence.waivers import apply_waivers
 from blast_radius.divergence.wording import listing
 from blast_radius.model.checks import CHECKS
 from blast_radius.model.declaration import Declaration
-from blast_radius.model.inventory import Inventory
+from blast_radius.model.inventory import Effect, Inventory
 from blast_radius.model.places import source_order
 from blast_radius.model.report import Divergence, Severity
 from blast_radius.model.uses import list_uses
@@ -26,10 +26,12 @@ _SEVERITY_RANK = {severity: rank for rank, severity in enumerate(get_args(Severi
 _RULE_RANK = {rule: rank for rank, rule in enumerate(CHECKS)}
 
 
-def find_divergences(inventory: Inventory, declarations: Sequence[Declaration], today: date) -> tuple[Divergence, ...]:
+def find_divergences(
+    inventory: Inventory, declarations: Sequence[Declaration], today: date, further: Iterable[Breach] = ()
+) -> tuple[Divergence, ...]:
     uses = list_uses(inventory)
     self_evident = [*check_annotations(inventory, uses), *check_combinations(uses)]
-    breaches = list(self_evident)
+    breaches = [*self_evident, *further]
     for declaration in declarations:
         breaches += check_bounds(declaration, inventory, uses)
         breaches += check_denials(declaration, uses, self_evident)
@@ -63,6 +65,8 @@ def _as_divergence(breach: Breach) -> Divergence:
         breach.fix,
         breach.declaration.name if breach.declaration else breach.annotation,
         breach.column,
+        breach.use.entry if breach.use else "",
+        breach.use.site.call_path if breach.use and isinstance(breach.use.site, Effect) else (),
     )
 
 

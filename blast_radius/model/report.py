@@ -1,12 +1,14 @@
 """The verdict, and what it rests on."""
 
+from collections.abc import Iterable
 from enum import IntEnum
 from pathlib import Path
 from typing import Literal
 
 from msgspec import Struct
 
-from blast_radius.model.inventory import BlindSpot, Inventory
+from blast_radius.model.changes import Change
+from blast_radius.model.inventory import BlindSpot, CallStep, Inventory
 from blast_radius.model.origin import Origin
 
 GateMode = Literal["enforce", "advisory"]
@@ -20,6 +22,10 @@ class Status(IntEnum):
     VIOLATION = 1
     ERROR = 2
     CANNOT_VOUCH = 3
+
+
+def worst_status(statuses: Iterable[Status]) -> Status:
+    return min(statuses, key=(Status.ERROR, Status.VIOLATION, Status.CANNOT_VOUCH, Status.PASSED).index)
 
 
 class Divergence(Struct, frozen=True):
@@ -37,6 +43,12 @@ class Divergence(Struct, frozen=True):
     declaration: str = ""
     """The file (or annotation) that it breaks."""
     column: int = 0
+    target: str = ""
+    """What is touched, as a declaration spells it."""
+    call_path: tuple[CallStep, ...] = ()
+    """One way to get here."""
+    introduced_at: CallStep | None = None
+    """The line, new since the baseline, that most likely causes it. None if its own line is new."""
 
 
 class Report(Struct, frozen=True):
@@ -55,6 +67,11 @@ class Report(Struct, frozen=True):
     label: str = ""
     """Tells it from the reports of other targets in the same run."""
     origin: Origin | None = None
+    baseline: str = ""
+    """What it was compared with, if anything."""
+    changes: tuple[Change, ...] = ()
+    folder_in_repository: str = ""
+    """What goes before a path to make it relative to the top of the checkout. Empty, or ends in `/`."""
     scratch: object = None
     """Keeps a temporary `root` in place, so that its source can be quoted."""
 

@@ -9,21 +9,21 @@ from msgspec import Struct
 from msgspec.structs import asdict
 
 from blast_radius.model.inventory import BlindSpot, Effect, Finding, Target, Tool
-from blast_radius.model.report import Report, Status
+from blast_radius.model.report import Divergence, Report, Status
 from blast_radius.reports.inert import INLINE_COMMAND
 from blast_radius.reports.secrets import mask_text
 
 SCHEMA_VERSION = 1
-_VERDICTS = {Status.PASSED: "passed", Status.VIOLATION: "violation", Status.CANNOT_VOUCH: "cannot-vouch"}
-_ONLY_IF_SET = ("column", "language")
+VERDICTS = {Status.PASSED: "passed", Status.VIOLATION: "violation", Status.CANNOT_VOUCH: "cannot-vouch"}
+_ONLY_IF_SET = ("column", "language", "introduced_at", "before", "after")
 
 Document = dict[str, object]
 
 
-def render_json(report: Report, *, label: str | None = None) -> str:
-    """The report as JSON. With a `label`, which tells it from those of other targets, it takes one line."""
-    document = _document(report) if label is None else {"target": label, **_document(report)}
-    text = json.dumps(_cleaned(document, report.declarations), indent=2 if label is None else None)
+def render_json(report: Report) -> str:
+    """The report as JSON. One with a label, which tells it from those of other targets, takes one line."""
+    document = {"target": report.label, **_document(report)} if report.label else _document(report)
+    text = json.dumps(_cleaned(document, report.declarations), indent=None if report.label else 2)
     return INLINE_COMMAND.sub(r"\\u0023", text) + "\n"
 
 
@@ -36,10 +36,12 @@ def _document(report: Report) -> Document:
         "gate_mode": report.gate_mode,
         "blocks_next_step": report.exit_status is not Status.PASSED,
         "complete": report.complete,
-        "verdict": _VERDICTS[report.verdict],
+        "verdict": VERDICTS[report.verdict],
+        **({"origin": asdict(report.origin)} if report.origin else {}),
+        **({"baseline": report.baseline, "changes": list(map(_fields, report.changes))} if report.baseline else {}),
         "declarations": report.declarations,
         "blocking_reasons": report.blocking_reasons,
-        "divergences": [_fields(divergence) for divergence in report.divergences],
+        "divergences": [_divergence(divergence) for divergence in report.divergences],
         "blast_radius": {
             "findings": [_with_targets(finding) for finding in inventory.findings],
             "tools": [_tool(tool) for tool in inventory.tools if tool.kind == "tool"],
@@ -63,6 +65,13 @@ def _fields(record: Struct) -> Document:
         if name in fields and not fields[name]:
             del fields[name]
     return fields
+
+
+def _divergence(divergence: Divergence) -> Document:
+    cause = divergence.introduced_at
+    fields = _fields(divergence)
+    del fields["call_path"]  # Each tool's effects have it.
+    return fields | ({"introduced_at": _fields(cause)} if cause else {})
 
 
 def _texts(targets: Iterable[Target]) -> list[str]:

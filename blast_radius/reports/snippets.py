@@ -18,6 +18,7 @@ _MAX_MASKED_COLUMNS = 1000
 _MASKED_LEAD = 160
 _SHOWN_LEAD = 32
 """A call's column is that of its bracket, so this holds the name of what is called."""
+_MAX_FILE_BYTES = 30_000_000
 _CUT = "..."
 
 _PYTHON_NAME = re.compile(r"\.pyw?\Z", re.IGNORECASE)
@@ -63,12 +64,19 @@ class Sources:
 
     def _read(self, source_file: str) -> _File:
         try:
-            path = (self._root / source_file).resolve()
-            if not (path.is_relative_to(self._root) and path.is_file()):
-                return _File([])
-            return _decoded(source_file, path.read_bytes())
-        except (OSError, SyntaxError, ValueError, LookupError):
+            return _decoded(source_file, read_within(self._root, source_file))
+        except (SyntaxError, ValueError, LookupError):
             return _File([])
+
+
+def read_within(root: Path, source_file: str) -> bytes:
+    """Empty unless it is a regular file below `root`, which is resolved, and small enough to have been scanned."""
+    try:
+        path = (root / source_file).resolve()
+        is_source = path.is_relative_to(root) and path.is_file() and path.stat().st_size <= _MAX_FILE_BYTES
+        return path.read_bytes() if is_source else b""
+    except (OSError, RuntimeError, ValueError):
+        return b""
 
 
 def _decoded(name: str, content: bytes) -> _File:

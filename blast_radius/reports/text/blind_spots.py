@@ -8,7 +8,7 @@ from blast_radius.model.places import place
 from blast_radius.model.report import Report
 from blast_radius.reports.text.page import Page, Style
 
-_CAUSES: dict[BlindSpotKind, str] = {
+CAUSES: dict[BlindSpotKind, str] = {
     "parse-error": "Does not parse",
     "unreadable": "Cannot be read",
     "limit": "Over a limit",
@@ -38,7 +38,7 @@ def write_blind_spots(page: Page, report: Report) -> None:
     for standing, kind in sorted(groups, key=lambda key: (list(_STANDINGS).index(key[0]), key[1])):
         spots = groups[standing, kind]
         names = list(dict.fromkeys(spot.name for spot in spots))
-        title = _CAUSES[kind] + ("" if standing == "noted" else f" ({standing})")
+        title = CAUSES[kind] + ("" if standing == "noted" else f" ({standing})")
         if not page.verbose and (kind == "unknown-package" or standing == "accepted"):
             page.is_abridged = True
             page.paragraph("  ", f"{title}: {page.some(names, 8)}", _STANDINGS[standing])
@@ -71,7 +71,7 @@ def write_dependencies(page: Page, dependencies: Sequence[Dependency]) -> None:
 
     if page.verbose:
         page.heading("Dependencies", f"{summary}; what each could do, whether or not it is used so")
-        page.table([(name(item), "optional" if item.optional else "", _abilities(item)) for item in dependencies])
+        page.table([(name(item), "optional" if item.optional else "", abilities(item)) for item in dependencies])
         return
     page.is_abridged = True
     with_code = [item for item in dependencies if not item.name.startswith("@types/")]
@@ -79,5 +79,5 @@ def write_dependencies(page: Page, dependencies: Sequence[Dependency]) -> None:
     page.heading("Dependencies", summary + (f"; no rules for {page.some(unknown, 4)}" if unknown else ""))
 
 
-def _abilities(dependency: Dependency) -> str:
+def abilities(dependency: Dependency) -> str:
     return (", ".join(dependency.capabilities) or "nothing") if dependency.known else "unknown: no rules"

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
+from blast_radius.model.inventory import CallStep
 from blast_radius.model.places import place
 from blast_radius.model.report import Divergence, Severity
 from blast_radius.reports.snippets import Sources
@@ -15,7 +16,7 @@ _ONE_LINE_EACH = 8
 
 
 def write_divergences(page: Page, divergences: Sequence[Divergence], sources: Sources) -> None:
-    groups = _each_rule_in_turn(_grouped(divergences))
+    groups = each_rule_in_turn(grouped(divergences))
     has_errors = any(item.severity == "error" for item in divergences)
     # What fails the gate must not be crowded out by what does not.
     detailed = ("error", "warning") if page.verbose or not has_errors else ("error",)
@@ -33,7 +34,7 @@ def write_divergences(page: Page, divergences: Sequence[Divergence], sources: So
             page.line((f"... and {', '.join(totals)}", "dim"))
 
 
-def _grouped(divergences: Sequence[Divergence]) -> list[list[Divergence]]:
+def grouped(divergences: Sequence[Divergence]) -> list[list[Divergence]]:
     """Join those that say the same of several lines, then those that say several things of the same lines."""
     by_message: dict[tuple[str, ...], list[Divergence]] = defaultdict(list)
     for item in divergences:
@@ -44,7 +45,7 @@ def _grouped(divergences: Sequence[Divergence]) -> list[list[Divergence]]:
     return list(by_places.values())
 
 
-def _each_rule_in_turn(groups: list[list[Divergence]]) -> list[list[Divergence]]:
+def each_rule_in_turn(groups: list[list[Divergence]]) -> list[list[Divergence]]:
     """Order the groups so that thirty new variables cannot push one new shell command off the screen."""
     seen: Counter[str] = Counter()
 
@@ -72,6 +73,7 @@ def _write_in_full(page: Page, group: list[Divergence], sources: Sources) -> Non
     messages = list(dict.fromkeys(item.message for item in group))[1:]
     fixes = [line for fix in dict.fromkeys(item.fix for item in group) for line in fix.splitlines()]
     remarks = {
+        "caused by": [_cause(first.introduced_at, sources)] if first.introduced_at else [],
         "also": _some_lines(page, messages, 2),
         "also at": [page.some(elsewhere, 2)],
         "reached by": [page.some(sorted({tool for item in group for tool in item.tools}), 4)],
@@ -82,6 +84,10 @@ def _write_in_full(page: Page, group: list[Divergence], sources: Sources) -> Non
         lead = f"{margin} = {name}: "
         for index, line in enumerate(filter(None, lines)):
             page.line((" " * len(lead) if index else lead, "blue"), line)
+
+
+def _cause(step: CallStep, sources: Sources) -> str:
+    return "  ".join([place(step), *(text for _, text in sources.excerpt(step))])
 
 
 def _some_lines(page: Page, lines: list[str], limit: int) -> list[str]:

@@ -59,11 +59,11 @@ def _write_effects(page: Page, effects: Sequence[Effect], sources: Sources) -> N
     for effect in sorted(effects, key=lambda item: (worst_concern(item), source_order(item))):
         key = effect if page.verbose else replace(effect, detail="", source_file="", line=0, column=0, call_path=())
         alike[key].append(effect)
-    settings = [effect for effect in effects if _is_setting(effect)]
+    settings = [effect for effect in effects if is_setting(effect)]
     only_name_settings = not page.verbose and len(settings) > _MAX_SETTINGS_WITH_PATHS
     previous: tuple[CallStep, ...] = ()
     for first, *others in alike.values():
-        if only_name_settings and _is_setting(first):
+        if only_name_settings and is_setting(first):
             continue
         _write_effect(page, first)
         previous = _write_path(page, first, previous, sources)
@@ -77,7 +77,7 @@ def _write_effects(page: Page, effects: Sequence[Effect], sources: Sources) -> N
         page.paragraph("env read: ", ", ".join(names))
 
 
-def _is_setting(effect: Effect) -> bool:
+def is_setting(effect: Effect) -> bool:
     return effect.capability == "env" and worst_concern(effect) is Concern.ORDINARY
 
 

@@ -11,14 +11,14 @@ from blast_radius.reports.text.wording import Concern, concern_of, describe, tar
 _MAX_ROWS = 5
 _MAX_TARGET_WIDTH = 44
 _MAX_PLACE_WIDTH = 40
-_REMARKS = {
+REMARKS = {
     Concern.CREDENTIAL_FILE: " (credentials)",
     Concern.EVERY_INTERFACE: " (every interface)",
     Concern.SECRET: " (secret)",
 }
 
 
-class _Touch(NamedTuple):
+class Touch(NamedTuple):
     concern: Concern
     target: str
     actions: str
@@ -27,7 +27,7 @@ class _Touch(NamedTuple):
 def write_reach(page: Page, inventory: Inventory) -> None:
     findings = [finding for finding in inventory.findings if page.verbose or finding.action != "stat"]
     page.is_abridged |= len(findings) < len(inventory.findings)
-    touches = _by_target(findings)
+    touches = by_target(findings)
     # "None" is easily taken for a promise, which a call to an unknown package takes back.
     unknown = any(spot.kind == "unknown-package" for spot in inventory.blind_spots)
     caveat = "; unknown packages may do more" if unknown else ""
@@ -44,23 +44,23 @@ def write_reach(page: Page, inventory: Inventory) -> None:
     page.table(rows)
 
 
-def _by_target(findings: list[Finding]) -> dict[Capability, dict[_Touch, list[Finding]]]:
+def by_target(findings: list[Finding]) -> dict[Capability, dict[Touch, list[Finding]]]:
     """The findings for each target, with the worst first."""
     uses: dict[tuple[Capability, str], list[tuple[Concern, Finding]]] = defaultdict(list)
     for finding in findings:
         for target in targets_of(finding.targets):
             concern = concern_of(finding.capability, finding.action, target)
             uses[finding.capability, describe(target)].append((concern, finding))
-    touches: dict[Capability, dict[_Touch, list[Finding]]] = defaultdict(dict)
+    touches: dict[Capability, dict[Touch, list[Finding]]] = defaultdict(dict)
     for (capability, text), found in uses.items():
         found.sort(key=lambda use: use[0])
         taken = {finding.action for _, finding in found}
         actions = " ".join(action for action in ACTIONS[capability] if action in taken)
-        touches[capability][_Touch(found[0][0], text, actions)] = [finding for _, finding in found]
+        touches[capability][Touch(found[0][0], text, actions)] = [finding for _, finding in found]
     return touches
 
 
-def _rows(page: Page, touches: dict[_Touch, list[Finding]]) -> list[list[Span]]:
+def _rows(page: Page, touches: dict[Touch, list[Finding]]) -> list[list[Span]]:
     # A target that could be anything says more than its many variations.
     ordered = sorted(touches, key=lambda touch: (touch.concern, not HOLES.fullmatch(touch.target), touch))
     # However many there are, the gravest are never left out.
@@ -68,7 +68,7 @@ def _rows(page: Page, touches: dict[_Touch, list[Finding]]) -> list[list[Span]]:
     rows: list[list[Span]] = []
     for touch in shown:
         findings = touches[touch]
-        remark = _REMARKS.get(touch.concern, "")
+        remark = REMARKS.get(touch.concern, "")
         if all(finding.confidence != "observed-static" for finding in findings):
             remark += " (likely)"
         target = (page.fit(touch.target, _MAX_TARGET_WIDTH - len(remark)) + remark, touch.concern.style)
@@ -87,7 +87,7 @@ def _places(page: Page, findings: list[Finding]) -> list[str]:
     return [page.fit(place(findings[0]), _MAX_PLACE_WIDTH) + (f" +{len(findings) - 1}" if findings[1:] else "")]
 
 
-def _summary(touches: list[_Touch]) -> str:
+def _summary(touches: list[Touch]) -> str:
     """Name as many of the remaining targets as fit on a line."""
     names: list[str] = []
     for name in (touch.target for touch in touches):

@@ -24,7 +24,7 @@ from blast_radius.reports.text.wording import (
     worst_concern,
 )
 
-_COLUMNS: dict[Capability, str] = {
+COLUMNS: dict[Capability, str] = {
     "network": "network",
     "subprocess": "programs",
     "filesystem": "files",
@@ -47,22 +47,22 @@ def write_tools(page: Page, inventory: Inventory) -> None:
     if not inventory.tools:
         return
     groups: dict[Reach, list[Tool]] = defaultdict(list)
-    for tool in sorted(inventory.tools, key=lambda tool: (_ranking(tool.effects), tool.kind != "tool", tool.name)):
-        groups[_reach(page, tool.effects)].append(tool)
+    for tool in sorted(inventory.tools, key=lambda tool: (ranking(tool.effects), tool.kind != "tool", tool.name)):
+        groups[reach_of(page, tool.effects)].append(tool)
     shown = page.first(list(groups), _MAX_GROUPS)
-    rows = [(reach, [_signature(tool) for tool in groups[reach]]) for reach in shown]
+    rows = [(reach, [signature_of(tool) for tool in groups[reach]]) for reach in shown]
     phases = {
         "install": inventory.install,
         "start-up": inventory.start_up,
         "no known caller": inventory.unattributed,
     }
     for phase, effects in phases.items():
-        if set(reach := _reach(page, effects)) != {_NOTHING}:
+        if set(reach := reach_of(page, effects)) != {_NOTHING}:
             rows.append((reach, [f"({phase})"]))
 
     columns = [
         [(title, "dim"), *cells]
-        for title, cells in zip(_COLUMNS.values(), zip(*(reach for reach, _ in rows), strict=True), strict=True)
+        for title, cells in zip(COLUMNS.values(), zip(*(reach for reach, _ in rows), strict=True), strict=True)
         if set(cells) != {_NOTHING}
     ]
     if not columns:
@@ -84,13 +84,13 @@ def write_tools(page: Page, inventory: Inventory) -> None:
     page.table(table)
 
 
-def _ranking(effects: Sequence[Effect]) -> list[int]:
+def ranking(effects: Sequence[Effect]) -> list[int]:
     """Sorts the tool with the worst effects first."""
     concerns = {worst_concern(effect) for effect in effects}
     return [*sorted(concerns), len(Concern)]
 
 
-def _signature(tool: Tool) -> str:
+def signature_of(tool: Tool) -> str:
     arguments = sorted({name for effect in tool.effects if is_controlled(effect) for name in effect.controlled_by})
     name = tool.name if tool.kind == "tool" else f"{tool.kind}:{tool.name}"
     return name + (f"({','.join(arguments)})" if arguments else "") + ("" if tool.listed else "[unlisted]")
@@ -119,11 +119,11 @@ def _fitted(page: Page, signature: str, width: int) -> str:
     return page.fit(f"{name}({kept}{comma}...)", width)
 
 
-def _reach(page: Page, effects: Sequence[Effect]) -> Reach:
+def reach_of(page: Page, effects: Sequence[Effect]) -> Reach:
     gated = [effect for effect in effects if effect.action != "stat"]
     return tuple(
         _cell(page, capability, [effect for effect in gated if effect.capability == capability])
-        for capability in _COLUMNS
+        for capability in COLUMNS
     )
 
 

@@ -6,30 +6,52 @@ from blast_radius.model.report import Report, Status
 from blast_radius.reports.text.page import Page, Style
 from blast_radius.reports.text.wording import count
 
-_VERDICTS: dict[Status, tuple[str, Style]] = {
+VERDICTS: dict[Status, tuple[str, Style]] = {
     Status.PASSED: ("PASSED", "green"),
     Status.VIOLATION: ("FAILED", "red"),
     Status.CANNOT_VOUCH: ("CANNOT VOUCH", "yellow"),
 }
 
 
-def verdict_line(report: Report, label: str | None) -> str:
-    return f"{_VERDICTS[report.verdict][0]}{f' {label}' if label else ''}: {_reason(report)}"
+def verdict_line(report: Report) -> str:
+    return f"{VERDICTS[report.verdict][0]}{f' {report.label}' if report.label else ''}: {reason(report)}"
 
 
-def write_verdict(page: Page, report: Report, label: str | None) -> None:
-    page.line(_VERDICTS[report.verdict], f" {label}: " if label else ": ", (_reason(report), "bold"))
-    page.line(_extent(report))
+def write_verdict(page: Page, report: Report) -> None:
+    page.line(VERDICTS[report.verdict], f" {report.label}: " if report.label else ": ", (reason(report), "bold"))
+    for line in (*origin_lines(report), extent(report)):
+        page.line(line)
+    for remark in remarks(report):
+        page.line((remark, "yellow"))
+
+
+def origin_lines(report: Report) -> list[str]:
+    """What was fetched, and how to ask for exactly that again. They hold text from the target."""
+    origin = report.origin
+    if origin is None:
+        return []
+    release = " ".join(filter(None, [origin.name, origin.version]))
+    artifact = f" ({origin.artifact})" if origin.artifact not in ("", origin.name) else ""
+    lines = [f"Scanned {release}{artifact}", origin.digest, origin.pin and f"Pin it: {origin.pin}", *origin.notes]
+    return list(filter(None, lines))
+
+
+def remarks(report: Report) -> list[str]:
+    """What could be misread from the verdict alone. They hold no text from the target."""
+    lines = []
     if not report.declarations:
-        page.line(
-            ("Nothing was declared in a manifest or policy.", "yellow"),
-            " `mcp-blast-radius init` writes a manifest.",
+        advice = (
+            "`--policy` sets bounds of your own." if report.origin else "`mcp-blast-radius init` writes a manifest."
         )
+        lines.append(f"Nothing was declared in a manifest or policy. {advice}")
+    if report.gate_pass and (widenings := sum(change.widens for change in report.changes)):
+        lines.append(f"It is wider than before in {count(widenings, 'way')}. Review the changes.")
     if report.exit_status is not report.verdict:
-        page.line(f"Advisory mode: the exit status is 0. In enforce mode it would be {report.verdict.value}.")
+        lines.append(f"Advisory mode: the exit status is 0. In enforce mode it would be {report.verdict.value}.")
+    return lines
 
 
-def _reason(report: Report) -> str:
+def reason(report: Report) -> str:
     if report.verdict is Status.VIOLATION:
         errors = [divergence for divergence in report.divergences if divergence.severity == "error"]
         broken = {error.declaration for error in errors}
@@ -56,7 +78,7 @@ def _doubts(report: Report) -> str:
     return " and ".join(doubts) or "the scan has blind spots"
 
 
-def _extent(report: Report) -> str:
+def extent(report: Report) -> str:
     inventory = report.inventory
     kinds = Counter(tool.kind for tool in inventory.tools)
     found = [count(kinds[kind], kind) for kind in ("tool", "resource", "prompt", "route") if kinds[kind]]

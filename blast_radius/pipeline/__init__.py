@@ -1,0 +1,1 @@
+"""The steps between a target and its reports."""

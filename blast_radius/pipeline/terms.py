@@ -1,0 +1,117 @@
+"""Decides what a change is judged by, given that the change can edit its own declarations."""
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from blast_radius.declarations import load_declarations
+from blast_radius.divergence.breach import Breach
+from blast_radius.model.declaration import Declaration
+from blast_radius.model.errors import GateError
+from blast_radius.model.origin import OpenTarget
+from blast_radius.pipeline.version import Version, checkout_above
+from blast_radius.sources import open_baseline
+
+
+class Terms(Struct, frozen=True):
+    declarations: Sequence[Declaration]
+    baseline_is_bound: bool = True
+    old_manifests: Sequence[Declaration] = ()
+    new_manifests: Sequence[Declaration] = ()
+    """Both are empty where there is nothing to compare."""
+    breaches: Sequence[Breach] = ()
+    declared_only: bool = False
+    """Whether to leave out the checks that need no declaration."""
+    scratch: Sequence[OpenTarget] = ()
+    """Holds the files that the declarations name."""
+
+
+def terms_of_diff(new: Version) -> Terms:
+    """Between two releases, the newer one's own claims excuse nothing."""
+    policies = [declaration for declaration in new.declarations if declaration.role == "policy"]
+    return Terms(policies, declared_only=True)
+
+
+def terms_of_change(old: Version, new: Version, ref: str) -> Terms:
+    past = _Past(old, new, ref)
+    current = [declaration for declaration in new.declarations if declaration.role == "manifest"]
+    by_base_alone = new.settings.base_manifest
+    try:
+        earlier = past.manifests()
+    except GateError:
+        if by_base_alone or not _whole(current):
+            raise
+        earlier = []  # The change mends a broken manifest.
+    removed = [] if _whole(current) else _whole(earlier)
+    applied = earlier if by_base_alone else [*current, *removed]
+    return Terms(
+        [*applied, *past.policies()],
+        baseline_is_bound=not _whole(applied),
+        old_manifests=[] if removed else _whole(earlier),
+        new_manifests=_whole(current),
+        breaches=[_removal(manifest, ref) for manifest in removed],
+        scratch=past.exports,
+    )
+
+
+def _whole(manifests: Sequence[Declaration]) -> list[Declaration]:
+    """Those that speak for all that a server does. A registry's listing, say, does not."""
+    return [manifest for manifest in manifests if manifest.format in ("toml", "aos")]
+
+
+def _removal(manifest: Declaration, ref: str) -> Breach:
+    message = f"was a manifest at {ref} and is none now, so it applies as it stood there"
+    return Breach("manifest-removed", "warning", message, manifest.name, 1, ("removed", manifest.name))
+
+
+class _Past:
+    """The declarations as they stood at the ref."""
+
+    def __init__(self, old: Version, new: Version, ref: str) -> None:
+        self._old, self._new, self._ref = old, new, ref
+        self.exports: list[OpenTarget] = []
+
+    def manifests(self) -> list[Declaration]:
+        given = self._new.settings.manifest
+        earlier = given and self._earlier(given)
+        if given and not earlier:
+            return []
+        try:
+            manifests = load_declarations(self._old.root, manifest=earlier)
+        except GateError as error:
+            raise GateError(f"at {self._ref}, {error}") from error
+        # One outside the target is named by its path, which here would be that of a scratch folder.
+        return [replace(each, name=str(given)) if each.name == str(earlier) else each for each in manifests]
+
+    def policies(self) -> Iterator[Declaration]:
+        """A change can tighten a policy that lies in the repository, but loosening takes effect once it is merged."""
+        for given in self._new.settings.policies:
+            *_, policy = load_declarations(self._new.root, policy=Path(given))
+            earlier = None
+            if file := self._earlier(Path(given)):
+                with suppress(GateError):  # The change mends a broken policy.
+                    *_, earlier = load_declarations(self._old.root, policy=file)
+            if earlier is None:
+                yield policy
+                continue
+            yield replace(earlier, name=policy.name)
+            tightened = replace(policy, accepted={}, waivers=(), rule_files=())
+            if tightened != replace(earlier, name=policy.name, accepted={}, waivers=(), rule_files=()):
+                yield tightened
+
+    def _earlier(self, file: Path) -> Path | None:
+        """None if the ref has no such file. One outside the repository has no past, and stands for itself."""
+        location = Path(os.path.realpath(file.parent), file.name)
+        root = self._new.root.resolve()
+        if location.is_relative_to(root):
+            earlier = self._old.root / location.relative_to(root)
+        elif checkout_above(location.parent) == checkout_above(root):
+            self.exports.append(open_baseline(location.parent, self._ref))
+            earlier = self.exports[-1].root / file.name
+        else:
+            return file
+        return earlier if os.path.lexists(earlier) else None
