@@ -2,15 +2,13 @@
 
 import ast
 import sysconfig
-from collections import defaultdict
 from importlib.util import decode_source
 from pathlib import Path
 
 import pytest
+from calls import disagreements, written_calls
 from command import gate_json, write
-from msgspec import Struct, structs
 
-from blast_radius import ir
 from blast_radius.frontends.python.parsing import lower
 
 AWKWARD = {
@@ -39,42 +37,10 @@ AWKWARD = {
 STANDARD_LIBRARY = ["dataclasses.py", "asyncio/tasks.py", "json/decoder.py", "urllib/parse.py"]
 
 
-def lowered_calls(module):
-    """The lines of the calls, by the name that is called."""
-    lines, seen, queue = defaultdict(list), set(), [module]
-    for node in queue:
-        if isinstance(node, tuple):
-            queue += node
-        elif isinstance(node, Struct) and id(node) not in seen:
-            seen.add(id(node))
-            queue += structs.astuple(node)
-            match node:
-                case ir.Call(decorator=True) | ir.Call(callee=ir.Function(name="<annotation>")):
-                    pass  # The source spells no call for these.
-                case ir.Call(callee=ir.Name(id=name) | ir.Get(key=ir.Const(value=name), item=False)):
-                    lines[name].append(node.line)
-                case ir.Call():
-                    lines[""].append(node.line)
-    return lines
-
-
 def assert_calls_agree(data):
-    spans = defaultdict(list)
-    for node in ast.walk(ast.parse(decode_source(data))):
-        if isinstance(node, ast.Call):
-            name = getattr(node.func, "id", None) or getattr(node.func, "attr", "")
-            spans[name].append((node.end_lineno, node.func.end_lineno))
-    lines = lowered_calls(lower(data, "module.py"))
-    lines.pop("__delitem__", None)  # `del x[k]` becomes such a call.
-
-    assert spans
-    for name, calls in spans.items():
-        # Each call takes the first free line in its brackets. Earliest end first finds a pairing if there is one.
-        for last, first in sorted(calls):
-            fitting = [line for line in lines[name] if first <= line <= last]
-            assert fitting, f"no call of {name!r} in lines {first} to {last}"
-            lines[name].remove(min(fitting))
-    assert {name: spare for name, spare in lines.items() if spare} == {}
+    written = written_calls(ast.parse(decode_source(data)))
+    assert written
+    assert disagreements(written, lower(data, "module.py")) == []
 
 
 @pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"], ids=["LF", "CRLF", "CR"])

@@ -5,10 +5,9 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-import libcst as cst
-
 from blast_radius import ir
 from blast_radius.frontends.python.cursor import Cursor
+from blast_radius.frontends.python.nodes import cst, parse_expression
 from blast_radius.frontends.python.scopes import Scope, ScopeKind
 
 _OPERATORS = {
@@ -47,6 +46,13 @@ def _unescape(text: str, prefix: str) -> str:
     return decoded.encode(errors="replace").decode()
 
 
+def _string_value(literal: str) -> str:
+    quote = literal[-1]
+    start = literal.index(quote)
+    quotes = 3 if literal.startswith(quote * 3, start) else 1
+    return _unescape(literal[start + quotes : -quotes], literal[:start])
+
+
 class ExpressionLowering:
     """Dispatches on the node's type to the method named after it."""
 
@@ -57,9 +63,7 @@ class ExpressionLowering:
         self._temporaries = 0
         self._in_annotation = False
         self._methods: dict[type, Callable[[Any], Any]] = {
-            getattr(cst, name[6:]): getattr(self, name)
-            for name in dir(self)
-            if name.startswith("visit_") and hasattr(cst, name[6:])
+            getattr(cst, name[6:]): getattr(self, name) for name in dir(self) if name.startswith("visit_")
         }
 
     def expression(self, node: cst.CSTNode) -> ir.Expression:
@@ -243,7 +247,7 @@ class ExpressionLowering:
 
     def visit_SimpleString(self, node: cst.SimpleString) -> ir.Expression:
         self.cursor.pass_token(node.value)
-        text = _unescape(node.raw_value, node.prefix)
+        text = _string_value(node.value)
         return self._forward_reference(text) if self._in_annotation else ir.Const(text)
 
     def _forward_reference(self, text: str) -> ir.Expression:
@@ -251,8 +255,8 @@ class ExpressionLowering:
         if "(" in text or len(text) > 200:
             return ir.Const(text)
         try:
-            quoted = cst.parse_expression(text.strip())
-        except (cst.ParserSyntaxError, cst.CSTValidationError):
+            quoted = parse_expression(text.strip())
+        except cst.ParserSyntaxError:
             return ir.Const(text)
         outer, self.cursor = self.cursor, Cursor("\n" * (self.cursor.line() - 1) + text)
         lowered = self.expression(quoted)

@@ -1,9 +1,8 @@
 """Lowers the patterns of a `match` statement to tests that also bind their captures."""
 
-import libcst as cst
-
 from blast_radius import ir
 from blast_radius.frontends.python.expressions import ExpressionLowering
+from blast_radius.frontends.python.nodes import cst
 
 
 def lower_pattern(lowering: ExpressionLowering, node: cst.CSTNode, subject: ir.Expression) -> ir.Expression:

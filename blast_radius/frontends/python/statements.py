@@ -3,10 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
-import libcst as cst
-
 from blast_radius import ir
 from blast_radius.frontends.python.expressions import ExpressionLowering, operator_name
+from blast_radius.frontends.python.nodes import cst, parse_module
 from blast_radius.frontends.python.patterns import lower_pattern
 from blast_radius.frontends.python.scopes import bind_names
 
@@ -17,7 +16,7 @@ def lower_module(source: str) -> ir.Function:
     lowering = _StatementLowering(source)
     body: Statements = []
     module = lowering.scope
-    for node in cst.parse_module(source).body:
+    for node in parse_module(source).body:
         lowered = lowering.statement(node)
         if isinstance(node, cst.SimpleStatementLine | cst.FunctionDef | cst.ClassDef):
             module.surely_bound.update(
@@ -184,7 +183,7 @@ class _StatementLowering(ExpressionLowering):
 
     def visit_LazyImport(self, node: Any) -> Statements:
         self.cursor.pass_token("lazy")
-        return self.visit_ImportFrom(node) if hasattr(node, "module") else self.visit_Import(node)
+        return self.visit_ImportFrom(node) if type(node).__name__.endswith("From") else self.visit_Import(node)
 
     visit_LazyImportFrom = visit_LazyImport
 
