@@ -2,15 +2,19 @@ import pytest
 
 
 @pytest.fixture(scope="session", autouse=True)
-def _away_from_the_users_cache(tmp_path_factory):
+def _no_cache(tmp_path_factory):
+    """Keeps tests out of the user's cache, and every scan cold: comparing a result with its copy proves nothing."""
+    home = tmp_path_factory.mktemp("cache")
+    (home / "blast-radius-gate").mkdir()
+    (home / "blast-radius-gate" / "store").touch()
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("XDG_CACHE_HOME", str(home))
         yield
 
 
 @pytest.fixture
 def cache_home(tmp_path_factory, monkeypatch):
-    """An empty cache folder, for a test that looks at what is kept or must start cold."""
+    """A working cache, which starts empty."""
     folder = tmp_path_factory.mktemp("cache")
     monkeypatch.setenv("XDG_CACHE_HOME", str(folder))
     return folder

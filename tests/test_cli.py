@@ -4,7 +4,6 @@ import json
 import os
 import pty
 import shutil
-import signal
 import subprocess
 import sys
 from importlib.metadata import version
@@ -148,7 +147,9 @@ def test_broken_installation_gives_2(tmp_path):
 
 def test_interrupt_leaves_no_traceback(tmp_path):
     # Stands in for the first library that a scan imports, so that the signal comes at a known point.
-    write(tmp_path, {"msgspec.py": f"import signal\nsignal.raise_signal({signal.SIGINT.value})"})
+    # A shell starts background jobs with the signal ignored, so the handler is set here.
+    interrupt = "from signal import *\nsignal(SIGINT, default_int_handler)\nraise_signal(SIGINT)"
+    write(tmp_path, {"msgspec.py": interrupt})
     result = run(GATE, CLEAN, PYTHONPATH=str(tmp_path))
     assert (result.returncode, result.stderr) == (130, "interrupted\n")
 

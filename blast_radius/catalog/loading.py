@@ -1,14 +1,15 @@
-"""Finds rule files, and reads each only when the scanned code imports its package."""
+"""Parses each rule file only when the scanned code imports its package."""
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from pathlib import Path
+from collections.abc import Iterable, Sequence
+from functools import cache
+from typing import Any
 
 import msgspec
 import tomli
-from packaging.utils import canonicalize_name
 
+from blast_radius.catalog.files import shipped_rules
 from blast_radius.catalog.routes import Node, Route, Stage, add_rules
 from blast_radius.catalog.schema import (
     Default,
@@ -19,18 +20,17 @@ from blast_radius.catalog.schema import (
     as_list,
     parse_rule_file,
 )
-from blast_radius.model.errors import GateError
 
-_PACKAGE = Path(__file__).parent.parent
-# A wheel has the rules inside the package; a checkout has them beside it.
-RULES_FOLDER = _PACKAGE / "rules" if (_PACKAGE / "rules").is_dir() else _PACKAGE.parent / "rules"
+_SEPARATORS = re.compile(r"[-_.]+")
+_Source = RuleFile | str
+"""Rules, or the name of a shipped file that has not been parsed."""
 
 
 class Catalogs:
     """The rules for each language. The user's are checked at once, whether or not they are needed."""
 
-    def __init__(self, user_rules: Sequence[Path] = ()) -> None:
-        self._user_rules = [parse_rule_file(_read(path), str(path)) for path in _rule_files(user_rules)]
+    def __init__(self, user_rules: Sequence[tuple[str, str]] = ()) -> None:
+        self._user_rules = [parse_rule_file(text, name) for name, text in user_rules]
         self._loaded: dict[str, Catalog] = {}
 
     def of(self, language: str) -> "Catalog":
@@ -42,32 +42,30 @@ class Catalogs:
 class Catalog:
     def __init__(self, name: str, user_rules: Sequence[RuleFile] = ()) -> None:
         self.name = name
-        self.language = msgspec.convert(tomli.loads(_read(RULES_FOLDER / f"languages/{name}.toml")), Language)
-        self.programs = msgspec.convert(tomli.loads(_read(RULES_FOLDER / "programs.toml")), Programs)
+        self.language = msgspec.convert(tomli.loads(shipped_rules("languages")[f"{name}.toml"]), Language)
+        self.programs = msgspec.convert(tomli.loads(shipped_rules("")["programs.toml"]), Programs)
         self._root = Node()
         self._routes: dict[str, Route] = {}
         self._types: dict[tuple[Node, tuple[Node, ...]], Route] = {}
-        self._parsed: dict[Path, RuleFile] = {}
         self._compiled: set[RuleFile] = set()
-        self._by_module: dict[str, list[Path | RuleFile]] = defaultdict(list)
-        self._by_package: dict[str, list[Path | RuleFile]] = defaultdict(list)
+        self._by_module: dict[str, list[_Source]] = defaultdict(list)
+        self._by_package: dict[str, list[_Source]] = defaultdict(list)
         self._settings: dict[RuleFile, frozenset[str]] = {}
         self._standard: set[str] = set()
-        for path in sorted((RULES_FOLDER / name).glob("*.toml")):
-            header = tomli.loads(_read(path).partition("\n\n")[0])
+        for file, header in _headers(name).items():
             if "modules" in header:
-                self._index(path, as_list(header["package"]), header["modules"])
+                self._index(file, as_list(header["package"]), header["modules"])
             else:
-                self._add(self._parse(path))
+                self._add(self._parse(file))
         for rules in user_rules:
             self._add(rules)
 
-    def _index(self, source: Path | RuleFile, packages: Iterable[str], modules: Iterable[str]) -> None:
+    def _index(self, source: _Source, packages: Iterable[str], modules: Iterable[str]) -> None:
         tops = dict.fromkeys(module.partition(".")[0] for module in modules)
         for top in tops:
             self._by_module[top].append(source)
         for package in packages:
-            self._by_package[canonicalize_name(package)].append(source)
+            self._by_package[_canonical(package)].append(source)
             if package == "stdlib":
                 self._standard.update(tops)
 
@@ -76,12 +74,8 @@ class Catalog:
         for package, modules in rules.inert_packages.items():
             self._index(RuleFile(schema=1, package=package, modules=modules, default="inert"), [package], modules)
 
-    def _parse(self, source: Path | RuleFile) -> RuleFile:
-        if isinstance(source, RuleFile):
-            return source
-        if source not in self._parsed:
-            self._parsed[source] = parse_rule_file(_read(source), str(source))
-        return self._parsed[source]
+    def _parse(self, source: _Source) -> RuleFile:
+        return source if isinstance(source, RuleFile) else _shipped_file(self.name, source)
 
     def knows(self, top_level_module: str) -> bool:
         return top_level_module in self._by_module
@@ -130,7 +124,7 @@ class Catalog:
 
     def capabilities_of(self, distribution: str) -> set[str] | None:
         """What the rules say that a package can do, or None if there are none for it."""
-        sources = self._by_package.get(canonicalize_name(distribution))
+        sources = self._by_package.get(_canonical(distribution))
         if not sources:
             return None
         rows = [row for rules in map(self._parse, sources) for row in (rules.default, *rules.effects)]
@@ -138,18 +132,16 @@ class Catalog:
         return {capability.partition(".")[0] for group in named for capability in group}
 
 
-def _rule_files(paths: Sequence[Path]) -> Iterator[Path]:
-    for path in paths:
-        found = sorted(path.rglob("*.toml")) if path.is_dir() else [path]
-        if not found:
-            raise GateError(f"{path}: there is no .toml rule file in this folder")
-        yield from found
+@cache
+def _headers(language: str) -> dict[str, dict[str, Any]]:
+    return {file: tomli.loads(text.partition("\n\n")[0]) for file, text in shipped_rules(language).items()}
 
 
-def _read(path: Path) -> str:
-    try:
-        return path.read_text("utf-8-sig")
-    except OSError as error:
-        raise GateError(f"{path}: cannot read the rule file: {error.strerror}") from None
-    except UnicodeDecodeError:
-        raise GateError(f"{path}: a rule file must be UTF-8") from None
+@cache
+def _shipped_file(language: str, file: str) -> RuleFile:
+    return parse_rule_file(shipped_rules(language)[file], f"rules/{language}/{file}")
+
+
+def _canonical(package: str) -> str:
+    """As `packaging` has it, whose import would take longer than reading the rules."""
+    return _SEPARATORS.sub("-", package).lower()

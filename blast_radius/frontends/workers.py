@@ -5,25 +5,28 @@ import multiprocessing
 import os
 import signal
 import sys
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ProcessPoolExecutor
-from concurrent.futures.process import BrokenProcessPool
-from contextlib import suppress
-from functools import partial
-from pathlib import Path
+from collections import deque
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from multiprocessing.connection import Connection, wait
+from typing import NamedTuple
 
 import msgspec
 
 from blast_radius import ir
 from blast_radius.frontends import parser_of
+from blast_radius.model.errors import GateError
 from blast_radius.model.inventory import BlindSpot
 
 SECONDS_PER_FILE = 120
 _MOST_WORKERS = 8
-_FEW_FILES = 30
+_BYTES_WORTH_A_WORKER = 100_000
 # This also bounds the depth of the IR that the main process decodes and walks.
-_RECURSION_LIMIT = 4000
-_decoder = msgspec.msgpack.Decoder(ir.Function)
+_MOST_NESTED_CALLS = 4000
+_LOWERED, _UNREAD = b"L", b"U"
+_decode_function = msgspec.msgpack.Decoder(ir.Function).decode
+# A forked worker does not run the main module again, and keeps our import path.
+_context = multiprocessing.get_context("spawn") if sys.platform == "win32" else multiprocessing.get_context("fork")
 
 
 class ParseError(Exception):
@@ -32,71 +35,153 @@ class ParseError(Exception):
         self.line = line
 
 
-def lower_files(
-    language: str, root: Path, paths: Sequence[str], meanwhile: Callable[[], object] | None = None
-) -> Iterator[tuple[str, ir.Function | BlindSpot]]:
-    """Give each file's IR, or the reason that there is none. `meanwhile` runs once the workers are busy."""
-    remaining = list(paths)
-    if len(remaining) > _FEW_FILES:
-        parser_of(language)  # With every core about to be busy, one import costs less than one in each worker.
-    workers = min(os.cpu_count() or 1, _MOST_WORKERS)
-    # A forked worker does not run the main module again, and keeps our import path.
-    context = multiprocessing.get_context("spawn" if sys.platform == "win32" else "fork")
-    while remaining:
-        workers = min(workers, len(remaining))
-        finished = set()
-        pool = ProcessPoolExecutor(workers, context, _prepare_worker, (language,))
+class Job(NamedTuple):
+    language: str
+    path: str
+    content: bytes
+
+
+def decode(path: str, encoded: bytes) -> ir.Function | BlindSpot:
+    """What a worker made of a file: its IR, or the reason that there is none."""
+    if encoded.startswith(_LOWERED):
+        return _decode_function(memoryview(encoded)[1:])
+    kind, message, line = msgspec.msgpack.decode(encoded[1:])
+    return BlindSpot(kind, path, message, path, line)
+
+
+def _unread(kind: str, message: str, line: int = 1) -> bytes:
+    return _UNREAD + msgspec.msgpack.encode((kind, message.encode(errors="replace").decode(), line))
+
+
+class Workers:
+    """Each is given its whole share at the start, so none waits while the main process does other work."""
+
+    def __init__(self) -> None:
+        self._running: dict[Connection, tuple[multiprocessing.process.BaseProcess, deque[Job]]] = {}
+        self._retried: set[str] = set()
+
+    def start(self, jobs: Sequence[Job]) -> None:
+        for language in dict.fromkeys(job.language for job in jobs):
+            parser_of(language)  # Once, for all the workers.
+        for share in _shares(jobs):
+            self._start(share)
+
+    def results(self) -> Iterator[tuple[Job, bytes]]:
+        """Every job started so far, as it ends, with what `decode` takes."""
+        while self._running:
+            ready = wait(list(self._running))
+            for pipe in [pipe for pipe in self._running if pipe in ready]:
+                jobs = self._running[pipe][1]
+                try:
+                    encoded = pipe.recv_bytes()
+                except (EOFError, OSError):
+                    yield from self._replace(pipe)
+                    continue
+                job = jobs.popleft()
+                if not jobs:
+                    self._end(pipe)
+                yield job, encoded
+
+    def stop(self) -> None:
+        for pipe in list(self._running):
+            self._end(pipe)
+
+    def _start(self, jobs: deque[Job]) -> None:
         try:
-            with suppress(BrokenProcessPool):
-                outcomes = pool.map(partial(_lower_file, language, root), remaining)
-                if meanwhile:
-                    _without_starving_the_workers(meanwhile)
-                for path, outcome in zip(remaining, outcomes, strict=True):
-                    finished.add(path)
-                    yield path, _decoder.decode(outcome) if isinstance(outcome, bytes) else outcome
-        finally:
-            pool.shutdown(cancel_futures=True)
-        lost = [path for path in remaining if path not in finished]
-        if lost and workers == 1:  # A lone worker takes files in order, so the first one lost killed it.
-            path = lost.pop(0)
-            yield path, BlindSpot("crash", path, f"crashed the parser or took it over {SECONDS_PER_FILE} s", path)
-        remaining, workers = lost, 1
+            # A duplex pipe is a socket, which holds more results while nobody reads them.
+            ours, theirs = _context.Pipe()
+            inherited = [] if sys.platform == "win32" else [ours, *self._running]
+            process = _context.Process(target=_work, args=(jobs, theirs, inherited), daemon=True)
+            with theirs, _interrupts_held():
+                process.start()
+                self._running[ours] = process, jobs
+        except OSError as error:
+            raise GateError(f"cannot start a worker process: {error.strerror}") from None
+
+    def _end(self, pipe: Connection, patience: float = 0) -> int | None:
+        process, _ = self._running.pop(pipe)
+        process.join(patience)
+        process.kill()
+        process.join()
+        pipe.close()
+        return process.exitcode
+
+    def _replace(self, pipe: Connection) -> Iterator[tuple[Job, bytes]]:
+        """A worker died on the first of its jobs. Something else may have killed it, so that gets a second try."""
+        jobs = self._running[pipe][1]
+        status = self._end(pipe, patience=1)
+        if sys.platform != "win32" and status == -signal.SIGALRM:
+            yield jobs.popleft(), _unread("crash", f"took the parser over {SECONDS_PER_FILE} s")
+        elif jobs[0].path in self._retried:
+            yield jobs.popleft(), _unread("crash", "crashed the parser")
+        else:
+            self._retried.add(jobs[0].path)
+        if jobs:
+            self._start(jobs)
 
 
-def _without_starving_the_workers(task: Callable[[], object]) -> None:
-    """The threads that feed them wait for the interpreter's lock, by default longer than a file takes."""
-    interval = sys.getswitchinterval()
-    sys.setswitchinterval(interval / 16)
+def _shares(jobs: Sequence[Job]) -> list[deque[Job]]:
+    """About as many bytes for each core."""
+    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    count = min(cores, _MOST_WORKERS, len(jobs), 1 + sum(len(job.content) for job in jobs) // _BYTES_WORTH_A_WORKER)
+    shares: list[deque[Job]] = [deque() for _ in range(count)]
+    loads = [0] * count
+    for job in sorted(jobs, key=lambda job: -len(job.content)):
+        lightest = loads.index(min(loads))
+        shares[lightest].append(job)
+        loads[lightest] += len(job.content) + 1
+    return shares
+
+
+@contextmanager
+def _interrupts_held() -> Iterator[None]:
+    """Ctrl-C must find no worker that is not yet on our list, or that would still print a traceback."""
+    if sys.platform == "win32":
+        yield
+        return
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
     try:
-        task()
+        yield
     finally:
-        sys.setswitchinterval(interval)
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
-def _prepare_worker(language: str) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
-    sys.setrecursionlimit(_RECURSION_LIMIT)
+def _work(jobs: deque[Job], pipe: Connection, inherited: list[Connection]) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # The main process gets it too, and stops us.
+    for connection in inherited:
+        connection.close()  # Or the pipe would stay open after the main process has gone.
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 2)  # A dying parser's last words are no part of the report.
+    sys.setrecursionlimit(_stack_depth() + _MOST_NESTED_CALLS)
     gc.disable()
-    parser_of(language)
     gc.freeze()  # A collection would otherwise copy every page that it shares with its parent.
+    with suppress(OSError):
+        for job in jobs:
+            pipe.send_bytes(_lower(job))
+            gc.collect(0)
 
 
-def _lower_file(language: str, root: Path, path: str) -> bytes | BlindSpot:
-    lower = parser_of(language)
+def _stack_depth() -> int:
+    """A forked worker inherits the calls that led to it, and what it can lower must not depend on them."""
+    depth, frame = 0, sys._getframe().f_back
+    while frame:
+        depth, frame = depth + 1, frame.f_back
+    return depth
+
+
+def _lower(job: Job) -> bytes:
     _die_after(SECONDS_PER_FILE)
     try:
-        return msgspec.msgpack.encode(lower((root / path).read_bytes(), path))
+        return _LOWERED + msgspec.msgpack.encode(parser_of(job.language)(job.content, job.path))
     except ParseError as error:
-        return BlindSpot("parse-error", path, str(error), path, max(error.line, 1))
-    except OSError as error:
-        return BlindSpot("unreadable", path, f"cannot be read: {error.strerror}", path)
-    except (RecursionError, MemoryError):
-        return BlindSpot("limit", path, "is nested too deeply to analyse", path)
+        return _unread("parse-error", str(error), max(error.line, 1))
+    except RecursionError:
+        return _unread("limit", "is nested too deeply to analyse")
+    except MemoryError:
+        return _unread("crash", "took the parser more memory than there is")
     except BaseException as error:  # A panic in the native parser is no Exception.
-        return BlindSpot("crash", path, f"crashed the parser ({type(error).__name__})", path)
+        return _unread("crash", f"crashed the parser ({type(error).__name__})")
     finally:
         _die_after(0)
-        gc.collect(0)
 
 
 def _die_after(seconds: int) -> None:
