@@ -31,7 +31,14 @@ def test_aos_versions_in_any_case_and_under_either_key(tmp_path):
 @pytest.mark.parametrize(
     ("name", "content"),
     [
-        ("manifest.json", '{"manifest_version": "0.3", "name": "x", "server": {"type": "python"}}'),
+        ("manifest.json", '{"manifest_version": 3, "name": "Extension", "permissions": []}'),
+        ("server.json", '{"name": "db", "packages": [{"id": 1}], "read": [], "port": 1, "port": 2}'),
+        ("server.json", "{port: 80, // not JSON"),
+        ("server.json", '{"name": "a.b/c", "remotes": [{"type": "sse", "url": "https://a.test"}]}'),
+        ("server.yaml", "type: server\nport: 80\n"),
+        ("server.yaml", "kind: Service\n---\nkind: Deployment\n"),
+        ("server.yaml", "{{- if .Values.on }}\n\tx: ["),
+        ("server.yaml", b"\xff\x00"),
         ("manifest.json", '{"name": "App", "start_url": "/", "icons": []}'),
         ("manifest.json", "[]"),
         ("pyproject.toml", '[project]\nname = "blast-radius"'),

@@ -13,7 +13,8 @@ _HEADING = """\
 # What this server may touch. mcp-blast-radius-gate fails if its source goes further.
 # <unknown>, <model-chosen> and <any-name> mark parts that the source does not fix; they are not wildcards.
 """
-_LINE_WIDTH = 100
+ACCEPT_WARNING = "# The scan cannot see into these. Accepting one vouches for whatever it does."
+LINE_WIDTH = 100
 
 
 def render_manifest(inventory: Inventory, existing: Sequence[Declaration] = ()) -> str:
@@ -26,7 +27,7 @@ def render_manifest(inventory: Inventory, existing: Sequence[Declaration] = ()) 
         [preamble],
         _server_table(server, beside_aos=any(manifest.format == "aos" for manifest in manifests)),
         _accept_table(inventory),
-        *map(_tool_table, tools),
+        *map(tool_table, tools),
         *(_deny_table(denial) for manifest in manifests for denial in manifest.denials),
         *(_exception_table(waiver) for manifest in manifests for waiver in manifest.waivers),
     ]
@@ -48,12 +49,11 @@ def _accept_table(inventory: Inventory) -> list[str]:
             names[spot.kind].add(exact_entry(spot.name, "path"))
     if not names:
         return []
-    warning = "# The scan cannot see into these. Accepting one vouches for whatever it does."
-    return [warning, "[accept]", *(_assignment(kind, sorted(names[kind])) for kind in sorted(names))]
+    return [ACCEPT_WARNING, "[accept]", *(assignment(kind, sorted(names[kind])) for kind in sorted(names))]
 
 
-def _tool_table(tool: ToolBounds) -> list[str]:
-    return ["[[tools]]", _assignment("names", tool.names), *_grant_lines(tool.bounds)]
+def tool_table(tool: ToolBounds) -> list[str]:
+    return ["[[tools]]", assignment("names", tool.names), *_grant_lines(tool.bounds)]
 
 
 def _deny_table(denial: Denial) -> list[str]:
@@ -61,7 +61,7 @@ def _deny_table(denial: Denial) -> list[str]:
     return [
         "[[deny]]",
         *_grant_lines(denial),
-        *(_assignment(key, texts) for key, texts in lists if texts),
+        *(assignment(key, texts) for key, texts in lists if texts),
         *([f"reason = {toml_string(denial.reason)}"] if denial.reason else []),
     ]
 
@@ -71,7 +71,7 @@ def _exception_table(waiver: Waiver) -> list[str]:
     return [
         "[[exceptions]]",
         f"rule = {toml_string(waiver.rule)}",
-        *(_assignment(key, texts) for key, texts in lists if texts),
+        *(assignment(key, texts) for key, texts in lists if texts),
         f"reason = {toml_string(waiver.reason)}",
         *([f"expires = {waiver.expires}"] if waiver.expires else []),
     ]
@@ -79,16 +79,16 @@ def _exception_table(waiver: Waiver) -> list[str]:
 
 def _grant_lines(table: Bounds | Denial) -> list[str]:
     return [
-        _assignment(prefix + key, sorted(set(entries[key])))
+        assignment(prefix + key, sorted(set(entries[key])))
         for prefix, entries in (("", table.entries), ("model-controls.", table.model_controls))
         for key in KEYS
         if key in entries
     ]
 
 
-def _assignment(key: str, texts: Sequence[str]) -> str:
+def assignment(key: str, texts: Sequence[str]) -> str:
     line = f"{key} = {toml_list(texts)}"
-    if len(line) <= _LINE_WIDTH:
+    if len(line) <= LINE_WIDTH:
         return line
     # One entry a line, so that a diff shows just what was added.
     return "\n".join([f"{key} = [", *(f"  {toml_string(text)}," for text in texts), "]"])

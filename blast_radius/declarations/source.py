@@ -4,7 +4,7 @@ import os
 import stat
 from collections.abc import Iterable
 from difflib import get_close_matches
-from json import JSONDecodeError
+from json import JSONDecodeError, dumps
 from pathlib import Path
 
 from msgspec import Struct
@@ -22,6 +22,15 @@ class Source(Struct, frozen=True):
 
     def error(self, line: int, cause: str) -> GateError:
         return GateError(f"{self.name}:{line}: {cause}")
+
+    def line_of(self, text: str) -> int:
+        """Where a key or string of JSON or YAML first stands, which the parsers do not tell."""
+        quoted = dumps(text)
+        offsets = (self.content.find(form.encode()) for form in (quoted, f"{quoted[1:-1]}:"))
+        return self.content.count(b"\n", 0, next((offset for offset in offsets if offset >= 0), 0)) + 1
+
+    def error_near(self, text: str, cause: str) -> GateError:
+        return self.error(self.line_of(text), cause)
 
     def syntax_error(self, language: str, error: JSONDecodeError | TOMLDecodeError) -> GateError:
         # Escaped, so that a no-break space or a lone carriage return shows.

@@ -4,11 +4,10 @@ from collections.abc import Iterator, Sequence
 
 from blast_radius.divergence.breach import TOOL_NAMES, Breach, breach_by_tool, breach_by_use
 from blast_radius.divergence.wording import describe_control
+from blast_radius.model.declaration import NOT_FILES
 from blast_radius.model.inventory import MODEL_CHOSEN, Inventory
 from blast_radius.model.report import Severity
 from blast_radius.model.uses import Use
-
-_NOT_FILES = ("/dev/null", "/dev/stdout", "/dev/stderr")
 
 
 def check_annotations(inventory: Inventory, uses: Sequence[Use]) -> Iterator[Breach]:
@@ -31,7 +30,7 @@ def check_annotations(inventory: Inventory, uses: Sequence[Use]) -> Iterator[Bre
 
 
 def _against_read_only(use: Use) -> Severity | None:
-    if use.key == "write" and use.entry not in _NOT_FILES:
+    if use.key == "write" and use.entry not in NOT_FILES:
         return "error" if use.chosen else "warning"
     if use.key == "shell" and use.controlled:
         return "error"

@@ -15,6 +15,7 @@ def judge_blind_spots(
     acceptances = [
         (declaration.role, kind, Allowed(names, "path"))
         for declaration in declarations
+        if not declaration.foreign
         for kind, names in declaration.accepted.items()
     ]
     blocking, accepted = [], []

@@ -12,7 +12,7 @@ from blast_radius.model.inventory import HOLES, MODEL_CHOSEN, UNKNOWN, Inventory
 from blast_radius.model.notation import style_of, tool_entry
 from blast_radius.model.uses import Use
 
-_RULES: dict[Key, str] = {
+UNDECLARED: dict[Key, str] = {
     "hosts": "undeclared-network",
     "listen": "undeclared-listen",
     "programs": "undeclared-subprocess",
@@ -81,7 +81,7 @@ def _check_server(declaration: Declaration, server: _Table, uses: Sequence[Use])
         elif not allowed:
             message = f"{describe(use)}, which {_why_outside(use.key, target, [server]) or 'is not declared'}"
             fix = _server_fix(declaration, use, target)
-            yield breach_by_use(use, _RULES[use.key], message, fix=fix, declaration=declaration)
+            yield breach_by_use(use, UNDECLARED[use.key], message, fix=fix, declaration=declaration)
 
 
 def _from_root(path: str) -> str:

@@ -13,6 +13,7 @@ from blast_radius.divergence.breach import TOOL_NAMES, Breach
 from blast_radius.divergence.combinations import check_combinations
 from blast_radius.divergence.denials import check_denials
 from blast_radius.divergence.injections import join_injections
+from blast_radius.divergence.promises import check_promises
 from blast_radius.divergence.waivers import apply_waivers
 from blast_radius.divergence.wording import listing
 from blast_radius.model.checks import CHECKS
@@ -34,6 +35,7 @@ def find_divergences(
     breaches = [*self_evident, *further]
     for declaration in declarations:
         breaches += check_bounds(declaration, inventory, uses)
+        breaches += check_promises(declaration, inventory, uses)
         breaches += check_denials(declaration, uses, self_evident)
     return _merge(apply_waivers(breaches, declarations, today))
 

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from blast_radius.divergence.breach import Breach, breach_by_use
 from blast_radius.divergence.patterns import Forbidden
 from blast_radius.divergence.wording import describe, describe_control
-from blast_radius.model.declaration import EVERYTHING, Declaration, Entries, Key
+from blast_radius.model.declaration import EVERYTHING, NOT_FILES, Declaration, Entries, Key
 from blast_radius.model.notation import style_of
 from blast_radius.model.uses import Use
 
@@ -17,7 +17,7 @@ def check_denials(declaration: Declaration, uses: Sequence[Use], warnings: Seque
         scope = Forbidden(denial.tools, "name") if denial.tools else None
         always, if_controlled = _forbidden(denial.entries), _forbidden(denial.model_controls)
         for use in uses:
-            if not _in_scope(scope, use.tool_entry):
+            if not _in_scope(scope, use.tool_entry) or (use.site.action == "write" and use.entry in NOT_FILES):
                 continue
             if (entry := _touched(always, use)) is not None:
                 deed = describe(use)

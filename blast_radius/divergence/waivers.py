@@ -8,20 +8,23 @@ from msgspec.structs import replace
 
 from blast_radius.divergence.breach import Breach
 from blast_radius.divergence.patterns import Allowed
-from blast_radius.model.declaration import Declaration, Role, Waiver
+from blast_radius.model.declaration import Declaration, Waiver
 from blast_radius.model.notation import exact_entry
 
 
 class _Scope:
-    def __init__(self, waiver: Waiver, role: Role) -> None:
+    def __init__(self, waiver: Waiver, declaration: Declaration) -> None:
         self.waiver = waiver
-        self._role = role
+        self._role = declaration.role
+        self._foreign = declaration.foreign
         self._paths = Allowed(waiver.paths, "path")
         self._tools = Allowed(waiver.tools, "name")
 
     def holds(self, breach: Breach) -> bool:
         # The author cannot waive the reviewer's rules, nor the reviewer the author's claims.
         if breach.declaration is not None and breach.declaration.role != self._role:
+            return False
+        if breach.declaration is None and self._foreign:
             return False
         if self.waiver.paths and not self._paths.covering(exact_entry(breach.source_file, "path")):
             return False
@@ -34,7 +37,7 @@ def apply_waivers(breaches: Sequence[Breach], declarations: Sequence[Declaration
     scopes: dict[str, list[_Scope]] = defaultdict(list)
     for declaration in declarations:
         for waiver in declaration.waivers:
-            scopes[waiver.rule].append(_Scope(waiver, declaration.role))
+            scopes[waiver.rule].append(_Scope(waiver, declaration))
             if _has_expired(waiver, today):
                 yield _expiry_warning(waiver, declaration)
 

@@ -11,7 +11,7 @@ CHECKS: dict[str, str] = {
     "undeclared-write": "The code writes or deletes a path that is not declared.",
     "undeclared-read": "The code reads a path that is not declared.",
     "undeclared-env": "The code reads or sets an environment variable that is not declared.",
-    "undeclared-tool": "A tool, resource, prompt or route is not named in any [[tools]] table.",
+    "undeclared-tool": "A tool, resource, prompt or route is not among those declared.",
     "undeclared-for-tool": "A tool does something that its own [[tools]] tables do not allow.",
     "undeclared-model-control": "The model controls a command or target that was declared as fixed.",
     "manifest-removed": "The manifest that the baseline had is gone, and still applies.",
@@ -23,7 +23,6 @@ CHECKS: dict[str, str] = {
     "sends-credential-file": "The contents of a credential file flow into a request.",
     "sends-secret-to-chosen-host": "A secret variable flows into a request to a host that the model chooses.",
     "unlisted-tool": "The server answers to a tool name that it leaves out of tools/list.",
-    "manifest-loosened": "A manifest rules out less than it did at the baseline.",
     "expired-exception": "An exception is past its date and no longer applies.",
     "unused-declaration": "Something is declared that the code does not use.",
 }

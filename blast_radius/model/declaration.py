@@ -26,9 +26,28 @@ KEYS: tuple[Key, ...] = get_args(Key)
 
 Entries = dict[Key, tuple[str, ...]]
 Role = Literal["manifest", "policy"]
+Format = Literal["toml", "aos", "mcpb", "registry", "docker", "toolhive", "agentbound"]
 
 MANIFEST_NAME = "blast-radius.toml"
 EVERYTHING = "*"
+NOT_FILES = ("/dev/null", "/dev/stdout", "/dev/stderr")
+LOOPBACK = ("localhost", "127.0.0.1", "::1", "[::1]")
+ENTRY = "\0entry\0"
+"""Stands in a promise's fix for what is missing."""
+
+_SUBJECTS = {
+    "tool": "tools",
+    "prompt": "prompts",
+    "hosts": "hosts",
+    "listen": "listening",
+    "programs": "programs",
+    "shell": "programs",
+    "read": "files",
+    "write": "files",
+    "delete": "files",
+    "env": "variables",
+    "set-env": "variables",
+}
 
 
 class Bounds(Struct, frozen=True):
@@ -75,11 +94,29 @@ class Waiver(Struct, frozen=True):
     line: int = 1
 
 
+class Promise(Struct, frozen=True):
+    """One list in a format that was made for another purpose, and so speaks of only some things."""
+
+    about: Key | Literal["delete", "tool", "prompt"]
+    """Here `write` leaves out deleting."""
+    entries: tuple[str, ...]
+    binding: bool
+    """Whether what the list leaves out is ruled out. If not, a mismatch is a warning."""
+    fix: str
+    """How the format would list an `ENTRY`."""
+    secret_fix: str = ""
+    """The same for a variable that is named like a secret, if it differs."""
+    open_fix: str = ""
+    """The same for a target that the source does not fix, if it differs."""
+    within: tuple[str, ...] = (EVERYTHING,)
+    """The targets that it speaks of."""
+
+
 class Declaration(Struct, frozen=True):
     name: str
     """The file, relative to the target if it lies there."""
     role: Role
-    format: Literal["toml", "aos"] = "toml"
+    format: Format = "toml"
     server: Bounds | None = None
     """Bounds on all code, tools included. None if there are none."""
     tools: tuple[ToolBounds, ...] | None = None
@@ -89,14 +126,31 @@ class Declaration(Struct, frozen=True):
     accepted: dict[BlindSpotKind, tuple[str, ...]] = {}
     waivers: tuple[Waiver, ...] = ()
     rule_files: tuple[Path, ...] = ()
+    promises: tuple[Promise, ...] = ()
+    foreign: bool = False
+    """Whether it came inside a downloaded or archived target, and so can excuse nothing but its own bounds."""
+
+    @property
+    def is_partial(self) -> bool:
+        """Whether it speaks only of its `subjects`, so that a pass says nothing of the rest."""
+        return self.format not in ("toml", "aos")
+
+    @property
+    def subjects(self) -> tuple[str, ...]:
+        """What a partial declaration is compared for, in plain words."""
+        return tuple(dict.fromkeys(_SUBJECTS[promise.about] for promise in self.promises))
 
     @property
     def sets_bounds(self) -> bool:
-        return self.server is not None or self.tools is not None or bool(self.denials)
+        """Whether it rules out something that an unknown package could do."""
+        binds = any(promise.binding and promise.about not in ("tool", "prompt") for promise in self.promises)
+        return binds or self.server is not None or self.tools is not None or bool(self.denials)
 
     @property
     def bounds_tools(self) -> bool:
         """Whether it can be checked only if the tools were found."""
+        if self.role == "policy" and any(promise.binding and promise.about == "tool" for promise in self.promises):
+            return True
         return self.tools is not None or any(
             denial.model_controls
             or denial.tools
