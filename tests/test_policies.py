@@ -3,8 +3,9 @@
 from pathlib import Path
 
 import pytest
-from command import REPOSITORY, write
+from command import GATE, REPOSITORY, run, write
 from judging import effect, inventory, rules, tool
+from repositories import commit
 
 from blast_radius.declarations import load_declarations, ready_made_policies
 from blast_radius.gate import decide
@@ -68,3 +69,13 @@ def test_a_foreign_manifest_excuses_only_its_own_bounds(tmp_path):
     assert decide(root, code, load_declarations(root, manifest=tmp_path / "mine.toml", foreign=True)).gate_pass
     report = decide(root, code, load_declarations(root, foreign=True))
     assert (rules(report), len(report.blocking_spots)) == (["read-only-hint"], 1)
+
+
+def test_the_command_takes_several_names_also_beside_a_baseline(tmp_path):
+    root = write(tmp_path, {"server.py": "import os\nos.remove('a')\n", "read-only": "[accept]"})
+    commit(root, {})
+    result = run(GATE, "--policy", "read-only", "--policy", "offline", "--baseline", "HEAD", cwd=root)
+    assert (result.returncode, result.stdout.partition("\n")[0]) == (
+        1,
+        "FAILED: 1 divergence from the read-only policy",
+    )

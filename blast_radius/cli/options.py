@@ -53,7 +53,14 @@ def add_verdict_options(parser: argparse.ArgumentParser) -> None:
         default="enforce",
         help="advisory reports but exits 0; blocking is another name for enforce (default: enforce)",
     )
-    parser.add_argument("--policy", metavar="FILE", type=path, help="your own bounds, which the target cannot loosen")
+    parser.add_argument(
+        "--policy",
+        metavar="POLICY",
+        type=target,
+        action="append",
+        help="your own bounds, which the target cannot loosen: a file, or a name such as "
+        " read-only, offline or no-shell (repeatable)",
+    )
     parser.add_argument("--format", choices=FORMATS, default="text", help="(default: text)")
     parser.add_argument("--output", metavar="FILE", type=path, help="write the report to this file")
     parser.add_argument("-v", "--verbose", action="store_true", help="leave nothing out of a text or Markdown report")

@@ -7,7 +7,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from blast_radius.declarations.formats import FILE_NAMES, SHARED_NAMES, TOML_NAMES, read_found, read_given
-from blast_radius.declarations.policies import policy_source
+from blast_radius.declarations.policies import load_policies
 from blast_radius.declarations.source import Source, read_source
 from blast_radius.model.declaration import EVERYTHING, Bounds, Declaration, Entries
 from blast_radius.model.errors import GateError
@@ -32,8 +32,7 @@ def load_declarations(
         manifests = _paired([given, *filter(None, map(read_found, beside))])
     if foreign and (manifest is None or Path(os.path.realpath(manifest)).is_relative_to(os.path.realpath(root))):
         manifests = tuple(replace(declaration, foreign=True) for declaration in manifests)
-    policies = [policy] if isinstance(policy, str | Path) else dict.fromkeys(policy or ())
-    return (*manifests, *(read_given(policy_source(each, root), "policy") for each in policies))
+    return (*manifests, *load_policies([policy] if isinstance(policy, str | Path) else policy or (), root))
 
 
 def manifest_sources(root: Path, *, skip: str = "") -> list[Source]:

@@ -8,7 +8,7 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
-from blast_radius.declarations import load_declarations
+from blast_radius.declarations import load_declarations, load_policies, policy_file
 from blast_radius.divergence.breach import Breach
 from blast_radius.model.declaration import Declaration
 from blast_radius.model.errors import GateError
@@ -60,7 +60,7 @@ def terms_of_change(old: Version, new: Version, ref: str) -> Terms:
 
 def _whole(manifests: Sequence[Declaration]) -> list[Declaration]:
     """Those that speak for all that a server does. A registry's listing, say, does not."""
-    return [manifest for manifest in manifests if manifest.format in ("toml", "aos")]
+    return [manifest for manifest in manifests if not manifest.is_partial]
 
 
 def _removal(manifest: Declaration, ref: str) -> Breach:
@@ -90,11 +90,11 @@ class _Past:
     def policies(self) -> Iterator[Declaration]:
         """A change can tighten a policy that lies in the repository, but loosening takes effect once it is merged."""
         for given in self._new.settings.policies:
-            *_, policy = load_declarations(self._new.root, policy=Path(given))
+            (policy,) = load_policies([given], self._new.root)
             earlier = None
-            if file := self._earlier(Path(given)):
+            if (path := policy_file(given)) and (file := self._earlier(path)):
                 with suppress(GateError):  # The change mends a broken policy.
-                    *_, earlier = load_declarations(self._old.root, policy=file)
+                    (earlier,) = load_policies([file], self._old.root)
             if earlier is None:
                 yield policy
                 continue

@@ -29,7 +29,12 @@ class Version:
 
     @cached_property
     def declarations(self) -> tuple[Declaration, ...]:
-        return load_declarations(self.root, manifest=self.settings.manifest, policy=self.settings.policy)
+        return load_declarations(
+            self.root,
+            manifest=self.settings.manifest,
+            policy=self.settings.policy,
+            foreign=self.opened.origin is not None,
+        )
 
     def inventory(self, declarations: Sequence[Declaration] = ()) -> Inventory:
         rules = [*self.settings.rules, *(path for declaration in declarations for path in declaration.rule_files)]
