@@ -1,4 +1,5 @@
 import pytest
+from registries import other_host, registry  # noqa: F401
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -4,8 +4,10 @@ from pathlib import Path
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from blast_radius.model.inventory import BlindSpot
+from blast_radius.model.tree import SourceTree
 
 
 class Origin(Struct, frozen=True):
@@ -16,9 +18,9 @@ class Origin(Struct, frozen=True):
     version: str = ""
     """For a repository, the commit."""
     artifact: str = ""
-    """The name of the file that was read."""
+    """The name of the file that was read, or a repository's subfolder."""
     digest: str = ""
-    """Such as `sha256:...`."""
+    """`sha256:HEX`, or for npm `sha512-BASE64`, as lock files have it."""
     pin: str = ""
     """A target that names exactly this, with no credentials in it."""
     notes: tuple[str, ...] = ()
@@ -32,3 +34,10 @@ class OpenTarget(Struct, frozen=True):
     """Holds a temporary `root`, which is removed once nothing refers to this."""
     blind_spots: tuple[BlindSpot, ...] = ()
     """Code that belongs to the target but is not under `root`, such as a submodule."""
+    launched: tuple[str, ...] = ()
+    """Files that the user named, which are in scope whatever they are called and wherever they lie."""
+
+    def complete(self, tree: SourceTree) -> SourceTree:
+        """Add to what was found under `root`."""
+        files = tuple(replace(file, scope="shipped") if file.path in self.launched else file for file in tree.files)
+        return replace(tree, files=files, blind_spots=(*tree.blind_spots, *self.blind_spots))

@@ -23,8 +23,7 @@ class Version:
         self.root = opened.root
         self.settings = settings
         if tree is None:
-            tree = discover(self.root, include_peripheral=settings.include_peripheral)
-            tree = replace(tree, blind_spots=(*tree.blind_spots, *opened.blind_spots))
+            tree = opened.complete(discover(self.root, include_peripheral=settings.include_peripheral))
         self.tree: SourceTree = tree
 
     @cached_property
@@ -66,7 +65,7 @@ class Version:
 
     def subfolder(self, folder: str) -> "Version":
         """The folder may be missing from a baseline."""
-        opened = replace(self.opened, root=self.root / folder, blind_spots=())
+        opened = replace(self.opened, root=self.root / folder, blind_spots=(), launched=())
         return Version(opened, self.settings, None if self.has_code_in(folder) else SourceTree(opened.root))
 
 

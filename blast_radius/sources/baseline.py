@@ -24,7 +24,7 @@ def export_baseline(root: Path, ref: str) -> OpenTarget:
             raise GateError(_why_missing(repository, ref))
         writer = TreeWriter(exported, ref)
         submodules = repository.export(commit, subfolder, writer)
-        writer.finish(keep_outward_links=True)
+        writer.finish(within=None)
     except (GitFailure, OSError) as error:
         if "not a git repository" in str(error):
             raise GateError(f"{root}: not in a git repository, so there is no {ref} to compare with") from None

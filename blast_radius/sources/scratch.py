@@ -14,6 +14,9 @@ from blast_radius.model.errors import GateError
 MAX_UNPACKED_BYTES = 2_000_000_000
 MAX_ENTRIES = 200_000
 MAX_DEPTH = 100
+MAX_RATIO = 200
+RATIO_APPLIES_FROM = 50_000_000
+"""A small archive may pack as tightly as it likes."""
 _CHUNK_BYTES = 1 << 20
 _ABSOLUTE = re.compile(r"[/\\]|[A-Za-z]:")
 
@@ -34,20 +37,20 @@ def _remove(folder: Path, owner: int) -> None:
 class TreeWriter:
     """Writes files under `root`. Links are made last, by `finish`, so that nothing is written through one."""
 
-    def __init__(self, root: Path, subject: str) -> None:
+    def __init__(self, root: Path, subject: str, packed_bytes: int = MAX_UNPACKED_BYTES) -> None:
         self._root = root
         self._subject = subject
         self._links: dict[Path, str] = {}
         self._folders = {root}
         self._entries = 0
-        self.written_bytes = 0
+        self._packed_bytes = packed_bytes
+        self._written_bytes = 0
         root.mkdir(parents=True, exist_ok=True)
 
     def add_file(self, name: str, content: IO[bytes], size: int) -> None:
         """Copy `size` bytes of `content`."""
-        self.written_bytes += size
-        if self.written_bytes > MAX_UNPACKED_BYTES:
-            raise self.refusal(f"it unpacks to more than the limit of {MAX_UNPACKED_BYTES // 10**9} GB")
+        self._written_bytes += size
+        self.check_size(self._written_bytes)
         path = self._place(name)
         is_repeated = os.path.lexists(path)
         written = self._root.with_name(f"{self._root.name}.repeated") if is_repeated else path
@@ -66,14 +69,17 @@ class TreeWriter:
     def add_folder(self, name: str) -> None:
         self._make_folder(self.path_of(name))
 
-    def finish(self, *, keep_outward_links: bool = False) -> None:
-        """Make the links. Unless kept, one that leads out still does, but to nothing."""
+    def has_link_in(self, folder: Path) -> bool:
+        return any(path.parent == folder for path in self._links)
+
+    def finish(self, within: Path | None) -> None:
+        """Make the links. One that leads out of `within` still does, but to nothing."""
         for path, destination in self._links.items():
             if os.path.lexists(path):
                 raise self.refusal(f"{path.relative_to(self._root)} is a link, and also a file or folder")
             path.symlink_to(destination)
-        if not keep_outward_links:
-            for path in [path for path in self._links if not Path(os.path.realpath(path)).is_relative_to(self._root)]:
+        if within:
+            for path in [path for path in self._links if not Path(os.path.realpath(path)).is_relative_to(within)]:
                 path.unlink()
                 path.symlink_to(self._root.with_name(f"{self._root.name}.outside"))
 
@@ -87,8 +93,17 @@ class TreeWriter:
 
     def count_entry(self) -> None:
         self._entries += 1
-        if self._entries > MAX_ENTRIES:
+        self.check_count(self._entries)
+
+    def check_count(self, entries: int) -> None:
+        if entries > MAX_ENTRIES:
             raise self.refusal(f"it holds more than the limit of {MAX_ENTRIES:,} files and folders")
+
+    def check_size(self, size: int) -> None:
+        if size > MAX_UNPACKED_BYTES:
+            raise self.refusal(f"it unpacks to more than the limit of {MAX_UNPACKED_BYTES // 10**9} GB")
+        if size > max(RATIO_APPLIES_FROM, MAX_RATIO * self._packed_bytes):
+            raise self.refusal(f"it unpacks to more than the limit of {MAX_RATIO} times its own size")
 
     def refusal(self, reason: str) -> GateError:
         return GateError(f"{self._subject}: refused, since {reason}")

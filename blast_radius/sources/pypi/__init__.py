@@ -1,0 +1,1 @@
+"""Python packages, and plain downloads, which use the same client."""
