@@ -127,7 +127,7 @@ def test_rule_files_add_up(tmp_path):
         ("--policy", "server.py"),
         ("--rules", "server.py"),
         ("--output", "missing/report.txt"),
-        ("server.py",),
+        ("missing.py",),
     ],
 )
 def test_errors_give_2_even_in_advisory_mode(arguments):

@@ -6,12 +6,12 @@ import tarfile
 import zipfile
 
 import pytest
-from command import write
+from command import FIXTURES, write
 from registries import tarred, zipped
 from repositories import commit, contents, git
 
 from blast_radius.model.errors import GateError
-from blast_radius.scan import take_inventory
+from blast_radius.scan import scan, take_inventory
 from blast_radius.sources import open_target, scratch
 
 SHELL = "import os\nos.system('id')\n"
@@ -110,6 +110,10 @@ def test_a_single_file_is_read_whatever_its_name_and_its_neighbours_are_missed_a
     inventory = take_inventory(str(tmp_path / "test_a.py"))
     assert [finding.source_file for finding in inventory.findings] == ["test_a.py"]
     assert [spot.name for spot in inventory.blind_spots if spot.is_unread_code] == ["helper.py"]
+
+
+def test_the_manifest_beside_a_single_file_still_bounds_it():
+    assert scan(FIXTURES / "divergent_server" / "server.py").verdict == 1
 
 
 def test_an_existing_path_wins_unless_the_text_has_a_scheme(tmp_path, monkeypatch, registry):

@@ -7,6 +7,7 @@ from command import write
 
 from blast_radius.model.errors import GateError
 from blast_radius.scan import take_inventory
+from blast_radius.sources import name_of
 from blast_radius.sources.launch import parse_launch, parse_line
 
 COMMIT = "a" * 40
@@ -86,7 +87,7 @@ def test_an_entry_has_variables_and_a_folder_and_no_shell():
 def test_a_line_with_nothing_to_read_is_an_error(line, message):
     with pytest.raises(GateError, match=message) as failure:
         take_inventory(line)
-    assert "s3cret" not in str(failure.value)
+    assert "s3cret" not in str(failure.value) + name_of(line)
 
 
 def test_a_local_script_brings_its_project_and_the_rest_of_the_line_is_a_blind_spot(tmp_path):

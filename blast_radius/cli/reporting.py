@@ -16,6 +16,7 @@ from blast_radius.pipeline.settings import GateOptions
 from blast_radius.reports.formats import PIECEMEAL, render
 from blast_radius.reports.text.verdict import verdict_line
 from blast_radius.scan import find_servers
+from blast_radius.sources import name_of
 
 
 class Scans:
@@ -82,6 +83,7 @@ def write_reports(
 
 def _label(target: str) -> str:
     """Names a target in a report, which never holds this machine's absolute paths."""
+    target = name_of(target)
     path = Path(target).expanduser() if target.startswith("~/") else Path(target)
     if not path.is_absolute():
         return path.as_posix() if ":" not in target else target

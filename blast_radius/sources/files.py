@@ -7,6 +7,7 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
+from blast_radius.model.declaration import MANIFEST_NAME
 from blast_radius.model.errors import GateError
 from blast_radius.model.inventory import BlindSpot
 from blast_radius.model.origin import OpenTarget, Origin
@@ -29,6 +30,8 @@ def open_file(file: Path, name: str, folder: Path) -> OpenTarget:
     root = folder / "file"
     root.mkdir()
     shutil.copyfile(file, root / name)
+    if os.path.isfile(manifest := file.with_name(MANIFEST_NAME)):  # Its bounds hold for the file too.
+        shutil.copyfile(manifest, root / MANIFEST_NAME)
     origin = Origin("file", name, artifact=name, digest=digest_of(file))
     return OpenTarget(root, origin, blind_spots=tuple(_modules_beside(file, name)), launched=(name,))
 
