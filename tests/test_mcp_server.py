@@ -77,6 +77,9 @@ def test_a_large_server_fits_and_can_be_paged_through(tmp_path):
     reply = fit(document, None, 0)
     assert len(as_text(reply)) <= MAX_CHARACTERS
     assert reply["blast_radius"]["tools"][0]["name"] == "zap"
+    groups = reply["blast_radius"]["tools_by_reach"]
+    assert groups[0] == {"can": ["subprocess shell (model-controlled)"], "names": ["zap"]}
+    assert sum(len(group["names"]) for group in groups) == 151
     touched = {each["capability"]: each for each in reply["blast_radius"]["can_touch"]}
     assert len(touched["network"]["targets"]) + touched["network"]["more_targets"] == 150
 

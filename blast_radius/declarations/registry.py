@@ -13,6 +13,7 @@ REGISTRY_SIGNS = re.compile(
     rb'|"(?:registryType|registry_type|registry_name|version_detail)"'
 )
 
+_PROVIDED = "io.modelcontextprotocol.registry/publisher-provided"
 _TYPE = ("registryType", "registry_type", "registry_name")
 _VARIABLES = ("environmentVariables", "environment_variables")
 _PASSES_A_VARIABLE = re.compile(r"(?:^| )(?:-e|--env)[ =]+(\w+)")
@@ -24,7 +25,7 @@ def read_registry(top: Node, role: Role) -> Declaration | None:
     # A remote server is configured by its host, and a bundle by its own manifest.
     packages = [package for package in top.get("packages").children() if package.get(*_TYPE).text() != "mcpb"]
     promises = [_variables(packages)] if packages else []
-    provided = top.get("_meta").get("io.modelcontextprotocol.registry/publisher-provided")
+    provided = top.get("_meta").get(_PROVIDED)
     for image in provided.get("io.github.stacklok").children():
         promises += profile_promises(image.section("permissions"))
         if tools := image.get("tools").names("name"):
@@ -34,10 +35,9 @@ def read_registry(top: Node, role: Role) -> Declaration | None:
 
 
 def _is_registry_entry(top: Node) -> bool:
-    if "name" not in top:
-        return False
-    lists_variables = any(key in package for package in top.get("packages").children() for key in _VARIABLES)
-    return lists_variables or "remotes" in top or bool(REGISTRY_SIGNS.search(top.source.content))
+    has_package = any(key in package for package in top.get("packages").children() for key in (*_TYPE, *_VARIABLES))
+    has_schema = "modelcontextprotocol" in top.get("$schema").text()
+    return has_package or has_schema or _PROVIDED in top.get("_meta") or ("name" in top and "remotes" in top)
 
 
 def _variables(packages: list[Node]) -> Promise:

@@ -8,6 +8,7 @@ from blast_radius.divergence.breach import Breach, breach_by_use
 from blast_radius.divergence.patterns import Forbidden
 from blast_radius.divergence.wording import describe, describe_control
 from blast_radius.model.declaration import EVERYTHING, NOT_FILES, Declaration, Entries, Key
+from blast_radius.model.inventory import HOLES
 from blast_radius.model.notation import style_of
 from blast_radius.model.uses import Use
 
@@ -25,7 +26,8 @@ def check_denials(declaration: Declaration, uses: Sequence[Use], warnings: Seque
                 deed = describe_control(use)
             else:
                 continue
-            verdict = "is denied" if entry in (EVERYTHING, use.entry) else f"can reach the denied {entry}"
+            says_more = entry not in (EVERYTHING, use.entry) and not HOLES.fullmatch(entry.strip("*"))
+            verdict = f"can reach the denied {entry}" if says_more else "is denied"
             yield breach_by_use(
                 use, "denied", f"{deed}, which {verdict}", declaration=declaration, remark=denial.reason
             )

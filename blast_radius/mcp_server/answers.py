@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from msgspec.structs import replace
 
@@ -22,6 +22,7 @@ from blast_radius.sources import open_target
 _ENTRY_POINTS = ("tools", "resources", "prompts", "routes")
 _FINDING_FIELDS = ("capability", "action", "targets", "detail", "confidence", "source_file", "line", "tools")
 _EXCERPT_LINES = 3
+_NAMES_IN_A_GROUP = 25
 
 
 def answer(request: Request) -> Document:
@@ -112,6 +113,7 @@ def _blast_radius(full: Document) -> Document:
         "can_touch": _by_action([*full["findings"], *reached]),
         "install": _by_action(full["install"]),
         "start_up": _by_action(full["start_up"]),
+        "tools_by_reach": list(_by_reach(entry_points["tools"])),
         **entry_points,
         "findings": [_only(finding, _FINDING_FIELDS) for finding in full["findings"]],
         "blind_spots": sorted(full["blind_spots"], key=lambda spot: not spot["blocking"]),
@@ -123,6 +125,21 @@ def _blast_radius(full: Document) -> Document:
 def _tool(tool: Document) -> Document:
     hints = {"annotations": tool["annotations"]} if tool["annotations"] else {}
     return {**_only(tool, ("name", "source_file", "line")), **hints, "effects": _by_action(tool["effects"])}
+
+
+def _by_reach(tools: Iterable[Document]) -> Iterator[Document]:
+    """Tools that can do the same kinds of thing, so that a hundred fit in a few lines."""
+    groups: dict[tuple[str, ...], list[str]] = defaultdict(list)
+    for tool in tools:
+        kinds = (
+            f"{effect['capability']} {effect['action']}" + (" (model-controlled)" if effect["controlled_by"] else "")
+            for effect in tool["effects"]
+            if effect["action"] != "stat"
+        )
+        groups[tuple(sorted(kinds))].append(tool["name"])
+    for can, names in groups.items():
+        for start in range(0, len(names), _NAMES_IN_A_GROUP):
+            yield {"can": list(can), "names": names[start : start + _NAMES_IN_A_GROUP]}
 
 
 def _by_action(effects: Iterable[Document]) -> list[Document]:

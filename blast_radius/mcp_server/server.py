@@ -41,6 +41,7 @@ _ScanSection = Literal[
     "can_touch",
     "install",
     "start_up",
+    "tools_by_reach",
     "tools",
     "resources",
     "prompts",
