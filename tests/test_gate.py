@@ -399,3 +399,22 @@ def test_a_package_is_accepted_only_in_its_own_language(tmp_path):
     assert blocking(both, "acme", "@acme/client") == ["python:acme", "javascript:acme"]
     assert blocking(both, "python:acme", "javascript:@acme/client") == ["javascript:acme"]
     assert judge(tmp_path, both, render_manifest(both)).gate_pass
+
+
+@pytest.mark.parametrize(
+    ("entry", "path", "is_covered"),
+    [
+        ("<model-chosen>", "/<model-chosen>", True),
+        ("<model-chosen>", "<model-chosen>/<any-name>", True),
+        ("<unknown>", "/<any-name>/<unknown>", True),
+        ("<any-name>", "<any-name>/<any-name>", True),
+        ("<any-name>", "/<any-name>", False),
+        ("<unknown>", "<any-name>/<model-chosen>", False),
+        ("<model-chosen>", "/etc/<model-chosen>", False),
+        ("<model-chosen>", "/", False),
+        ("./*", "<any-name>/<any-name>", False),
+    ],
+)
+def test_a_bare_marker_covers_a_path_of_nothing_but_markers(tmp_path, entry, path, is_covered):
+    report = judge(tmp_path, inventory(effect("filesystem.write", path)), f'[server]\nwrite = ["{entry}"]')
+    assert report.gate_pass == is_covered

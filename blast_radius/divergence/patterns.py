@@ -65,7 +65,9 @@ class Allowed:
             ]
             tokens = _tokens(text)
             found = (entry for entry, form in candidates if _align(form, tokens, self._style, surely=True))
-            self._answers[target] = (*self._match_all, *found)
+            marker = _bare_marker(target) if self._style == "path" else ""
+            bare = (entry for entry in self.covering(marker) if _HOLE_RUN.fullmatch(entry)) if marker else ()
+            self._answers[target] = (*self._match_all, *found, *bare)
         return self._answers[target]
 
 
@@ -101,6 +103,15 @@ class Forbidden:
                 plausible = varies or (spelling.startswith(form.prefix) and spelling.endswith(form.suffix))
                 if plausible and _align(form.tokens, tokens, self._style, surely=False):
                     yield form.entry
+
+
+def _bare_marker(path: str) -> str:
+    """The one marker that says as much as a path made only of markers and `/`. Empty for any other path."""
+    if "/" not in path or _HOLE_RUN.sub("", path).strip("/") or not _HOLE_RUN.search(path):
+        return ""
+    widest = _simplest(path)
+    # A leading `/` has left the folder, which ANY_NAME cannot.
+    return UNKNOWN if widest == ANY_NAME and path.startswith("/") else widest
 
 
 def _forms(entry: str, style: Style) -> list[str]:
