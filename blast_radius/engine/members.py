@@ -25,6 +25,7 @@ from blast_radius.engine.values import (
 from blast_radius.engine.widening import join, unique
 
 _MOST_CANDIDATES = 32
+_MOST_STRAYS = 4
 NOWHERE: Site = ir.Import("", 0)
 """The site of a step that is part of importing, and so is no use of anything."""
 
@@ -212,7 +213,9 @@ def remember_stray(frame: Frame, keys: Values, values: Values) -> None:
 
 
 def stray(frame: Frame, name: str) -> Values:
-    return frame.machine.named["stray", name].read(frame)
+    """Of the project's own code, a few only: where many share a name, it says nothing, and the sweep reads them."""
+    found = frame.machine.named["stray", name].read(frame)
+    return found if len(found) <= _MOST_STRAYS else tuple([atom for atom in found if type(atom) is Api])
 
 
 def call_protocol(frame: Frame, owner: Atom, name: str, arguments: Arguments, site: Site) -> Values:

@@ -15,7 +15,6 @@ from blast_radius.model.tree import EntryPoint
 # After this many rounds of calling what nothing else mentions, the rest is called in one.
 _MOST_ORDERED_ROUNDS = 6
 _MOST_SWEPT_CLOSURES = 64
-_PASSED_OVER = "is too costly to analyse in full, so code that seems to have no effects was passed over"
 
 
 class Program:
@@ -25,6 +24,7 @@ class Program:
         self._entry_points: list[Frame] = []
         self._swept: dict[Func | Obj, Frame] = {}
         self._closures: Counter[ir.Function] = Counter()
+        self._sweeps_idle_code = False
         self.live: list[Frame] = []
 
     @property
@@ -49,7 +49,9 @@ class Program:
 
     def read_dead_code(self) -> None:
         """Evaluate the arms that constants ruled out. This blurs who calls what, so it comes last."""
-        machine, is_skippable = self.machine, self.machine.is_skippable
+        machine = self.machine
+        self._sweeps_idle_code = True
+        self._sweep()
         while True:
             covered: dict[ir.Node, int] = {}
             for frame in self.live:
@@ -60,11 +62,8 @@ class Program:
             chosen: dict[ir.Node, Frame] = {}
             for frame in self.live:
                 for node in unread.intersection(frame.arms) if frame.arms else ():
-                    is_needed = node not in chosen and choices.has_skipped_arm(node, frame.arms[node], covered[node])
-                    if is_needed and (frame.has_effects or not frame.function or not is_skippable(frame.function)):
-                        chosen.setdefault(node, frame)
-                    elif is_needed:
-                        machine.give_up(frame.path, "limit", _PASSED_OVER)
+                    if node not in chosen and choices.has_skipped_arm(node, frame.arms[node], covered[node]):
+                        chosen[node] = frame
             before = sum(len(frame.forced or ()) + sum((frame.forced or {}).values()) for frame in chosen.values())
             for frame in chosen.values():
                 frame.forced = frame.forced or {}
@@ -108,7 +107,6 @@ class Program:
             defined = [each for frame in self.live for each in frame.defined]
             pending = [each for each in defined if self._is_pending(each)]
             if not pending and not machine.postponed:
-                self._report_passed_over(defined)
                 return
             if not pending:
                 machine.catch_up()
@@ -118,13 +116,6 @@ class Program:
             for each in outermost or pending:
                 if self._is_pending(each):
                     self._swept[each] = machine.start(self._caller_of(each))
-
-    def _report_passed_over(self, defined: list[Func | Obj]) -> None:
-        """Idle code has no effects of its own, but it can store the target of one."""
-        evaluated = {function.code for function in self.machine.entered if function}
-        for each in defined:
-            if isinstance(each, Func) and each.code not in evaluated and each not in self._swept:
-                self.machine.give_up(each.closure.path, "limit", _PASSED_OVER)
 
     def _adopt_closures(self) -> bool:
         """A closure that a tool makes, and leaves in a queue for something else to call, runs on its behalf."""
@@ -154,7 +145,7 @@ class Program:
         most = 2 if self.machine.economy.is_worn_file(defined.closure.path) else _MOST_SWEPT_CLOSURES
         if not is_unseen or self._closures[defined.code] >= most:
             return False
-        return not self.machine.is_skippable(defined)
+        return self._sweeps_idle_code or not self.machine.is_skippable(defined)
 
     def _caller_of(self, defined: Func | Obj) -> Frame:
         if isinstance(defined, Obj):

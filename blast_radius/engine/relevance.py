@@ -14,6 +14,7 @@ from blast_radius.engine.flow import contents, survey
 from blast_radius.engine.heap import SWEEP, Frame, Func, Obj
 from blast_radius.engine.values import NONE, Api, Atom, Bound, Values, unknown
 from blast_radius.engine.vocabulary import Vocabularies
+from blast_radius.engine.widening import widen
 
 if TYPE_CHECKING:
     from blast_radius.engine.machine import Machine
@@ -66,7 +67,7 @@ class Relevance:
         if len(values) <= _MOST_IN_A_SKETCH + 1:
             return values
         rest = values[_MOST_IN_A_SKETCH:]
-        acting = [atom for atom in rest if type(atom) is Api and atom.route.capabilities]
+        acting = widen(tuple([atom for atom in rest if type(atom) is Api and atom.route.capabilities]), 2)
         return (*values[:_MOST_IN_A_SKETCH], *acting, unknown(survey(frame, rest), lost=True))
 
     def _level(self, function: Func) -> int:

@@ -94,6 +94,7 @@ def outline(old: Values, fresh: Values, is_closed: bool = False) -> Values:
     origins: set[Origin] = set()
     known = len(data)
     kinds = {atom.classes for atom in old if isinstance(atom, Holder)}
+    routes = {atom.route for atom in old if type(atom) is Api}
     for atom in fresh:
         if isinstance(atom, Holder) and (atom.is_plain_data() or (is_closed and atom.kind != "module")):
             atom.escape()
@@ -102,9 +103,8 @@ def outline(old: Values, fresh: Values, is_closed: bool = False) -> Values:
         elif isinstance(atom, Holder) and atom.kind == "instance" and atom.classes in kinds:
             kept.append(atom.merged())
         elif type(atom) is Api and atom.route.can_act:
-            is_known = any(type(other) is Api and other.route is atom.route for other in old)
             vague = {key: outline((), values) for key, values in atom.memory}
-            kept.append(make_api(atom.route, vague) if is_known else atom)
+            kept.append(make_api(atom.route, vague) if atom.route in routes else atom)
         elif type(atom) in _WIDENED:
             data.append(atom)
         else:
