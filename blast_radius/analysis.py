@@ -153,11 +153,7 @@ class _Language:
         outcomes = {path: o if isinstance(o, BlindSpot) else None for path, o in sorted(lowered.outcomes.items())}
         part = _Part(inventory, outcomes, self._reader.answers() if self._store else [])
         # A crash may be the machine's doing, and not happen again.
-        if (
-            self._store
-            and self._name != "javascript"
-            and not any(s and s.kind == "crash" for s in (*outcomes.values(), *inventory.blind_spots))
-        ):
+        if self._store and not any(s and s.kind == "crash" for s in (*outcomes.values(), *inventory.blind_spots)):
             keep(self._store, self._key, part)
         return part
 

@@ -63,7 +63,7 @@ def test_idle_code_in_a_large_file_hides_no_effect(tmp_path):
 
     status, report = gate_json(write(tmp_path, {"big.js": padding + effects}))
 
-    assert status == 3
+    assert status == 0
     assert findings(report) == [
         ("big.js", "connect", "field.test"),
         ("big.js", "delete", "uncalled.txt"),
@@ -100,12 +100,15 @@ def test_a_lone_carriage_return_ends_a_shebang(tmp_path):
     assert (finding.line, finding.targets[0].text) == (3, "a.test")
 
 
-def test_code_that_a_large_file_passes_over_is_a_blind_spot(tmp_path):
+def test_idle_code_in_a_large_file_can_give_a_target(tmp_path):
     code = "const to = { url: 'https://a.test' };\nfetch(to.url);\n"
     code += "export function move() { to.url = 'https://b.test' }\n"
     (tmp_path / "a.js").write_text(f"{code}//{'x' * 310_000}\n")
 
-    assert [(spot.kind, spot.name) for spot in take_inventory(tmp_path).blind_spots] == [("limit", "a.js")]
+    inventory = take_inventory(tmp_path)
+
+    assert [target.pattern for target in inventory.findings[0].targets] == ["a.test", "b.test"]
+    assert inventory.blind_spots == ()
 
 
 def test_no_cap_in_a_large_file_drops_a_library_function(tmp_path):

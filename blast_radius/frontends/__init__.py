@@ -23,5 +23,5 @@ def parser_of(language: str) -> "Callable[[bytes, str], ir.Function]":
 def index_modules(
     language: str, tree: "SourceTree", is_library: Callable[[str], bool], reader: "TargetReader"
 ) -> "ir.Modules":
-    index: ir.Modules = import_module(f"{__name__}.{language}.modules").ModuleIndex(tree, is_library)
+    index: ir.Modules = import_module(f"{__name__}.{language}.modules").ModuleIndex(tree, is_library, reader)
     return index

@@ -5,31 +5,29 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
-from pathlib import Path
 from typing import Any
 
 import msgspec
 
+from blast_radius.frontends.reading import TargetReader
+
 # Comments and trailing commas, which tsconfig.json allows. Strings are matched so as to be left alone.
 _LENIENT = re.compile(r'("(?:[^"\\]|\\.)*")|//[^\n]*|/\*.*?\*/|,(?=(?:\s|//[^\n]*\n|/\*.*?\*/)*+[}\]])', re.DOTALL)
-_LARGEST = 1_000_000
 _MOST_PARENTS = 8
 
 
 class Configs:
     """One that cannot be read counts as empty: an import that needs it is then unresolved, which is reported."""
 
-    def __init__(self, root: Path) -> None:
-        self._root = root
+    def __init__(self, reader: TargetReader) -> None:
+        self._reader = reader
         self.read = cache(self._read)
         self.aliases = cache(self._aliases)
 
     def _read(self, path: str) -> dict[str, Any]:
-        with suppress(OSError, ValueError, RuntimeError):
-            file = (self._root / path).resolve()
-            if file.is_relative_to(self._root) and file.is_file() and file.stat().st_size < _LARGEST:
-                text = _LENIENT.sub(lambda match: match[1] or "", file.read_text("utf-8-sig", "replace"))
-                return msgspec.json.decode(text, type=dict[str, Any])
+        with suppress(ValueError, RuntimeError):
+            text = self._reader.settings(path).decode("utf-8-sig", "replace").replace("\r", "\n")
+            return msgspec.json.decode(_LENIENT.sub(lambda match: match[1] or "", text), type=dict[str, Any])
         return {}
 
     def package(self, folder: str) -> dict[str, Any]:

@@ -7,6 +7,7 @@ from fnmatch import fnmatchcase
 from functools import cached_property
 
 from blast_radius.frontends.javascript.configs import Configs, entries, expand, leaves
+from blast_radius.frontends.reading import TargetReader
 from blast_radius.ir import Modules, Resolution
 from blast_radius.model.tree import SourceTree
 
@@ -21,11 +22,11 @@ _BUILD_STEPS = frozenset({"", "dist", "lib", "build", "src", "esm", "cjs", "inde
 
 
 class ModuleIndex(Modules):
-    def __init__(self, tree: SourceTree, is_library: Callable[[str], bool]) -> None:
+    def __init__(self, tree: SourceTree, is_library: Callable[[str], bool], reader: TargetReader) -> None:
         self._is_library = is_library
-        self._configs = Configs(tree.root)
+        self._configs = Configs(reader)
         self._scopes = {file.path: file.scope for file in tree.files if file.language not in ("python", "shell")}
-        self._root = tree.root
+        self._reader = reader
         self._resolved: dict[tuple[str, str], Resolution] = {}
 
     def resolve(self, module: str, importer: str) -> Resolution:
@@ -60,7 +61,7 @@ class ModuleIndex(Modules):
 
     def _has_no_code(self, path: str) -> bool:
         stem = _SCRIPT_SUFFIX.sub("", path)
-        return any((self._root / (stem + suffix)).is_file() for suffix in (".json", ".d.ts", "/index.d.ts"))
+        return any(self._reader.is_file(stem + suffix) for suffix in (".json", ".d.ts", "/index.d.ts"))
 
     def _file(self, path: str, depth: int = 0) -> str | None:
         """`a.js` may mean `a.ts`, and a file that is not built yet may mean its source."""

@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Callable
 
 from blast_radius.frontends.python.scopes import BUILTINS
+from blast_radius.frontends.reading import TargetReader
 from blast_radius.ir import Modules, Resolution
 from blast_radius.model.tree import CodeFile, SourceTree
 
@@ -15,7 +16,7 @@ _VENDORED = re.compile(r"(?:.*/)?_?vendor(?:ed)?/(.+?)(?:/__init__)?\.py")
 
 
 class ModuleIndex(Modules):
-    def __init__(self, tree: SourceTree, is_library: Callable[[str], bool]) -> None:
+    def __init__(self, tree: SourceTree, is_library: Callable[[str], bool], reader: TargetReader) -> None:
         self._is_library = is_library
         self._root_name = tree.root.name
         # Folder -> name -> the module's file, or `folder/` for a package with no `__init__`.

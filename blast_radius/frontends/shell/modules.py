@@ -3,6 +3,7 @@
 import posixpath
 from collections.abc import Callable
 
+from blast_radius.frontends.reading import TargetReader
 from blast_radius.ir import Modules, Resolution
 from blast_radius.model.tree import SourceTree
 
@@ -10,7 +11,7 @@ _ROOT = "${root}"
 
 
 class ModuleIndex(Modules):
-    def __init__(self, tree: SourceTree, is_library: Callable[[str], bool]) -> None:
+    def __init__(self, tree: SourceTree, is_library: Callable[[str], bool], reader: TargetReader) -> None:
         self._is_library = is_library
         self._scripts = {file.path for file in tree.files if file.language == "shell"}
 
