@@ -44,6 +44,7 @@ class Registry(ThreadingHTTPServer):
         self.url = f"http://{self.host}"
         self.pages = {}
         self.requests = []
+        self.holds = {}
         self._listings = {}
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
 
@@ -81,6 +82,9 @@ class Registry(ThreadingHTTPServer):
         self.serve(path, content)
         return integrity
 
+    def handle_error(self, *_):
+        """Some tests kill the client."""
+
     def downloads(self):
         return [path for path, _ in self.requests if path.endswith((".whl", "gz"))]
 
@@ -88,6 +92,8 @@ class Registry(ThreadingHTTPServer):
 class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         self.server.requests.append((self.path, self.headers.get("Authorization")))
+        if hold := self.server.holds.get(self.path):
+            hold.wait()
         answers = self.server.pages.get(self.path.replace("%2F", "%2f"), [(404, {}, b"")])
         status, headers, body = answers.pop(0) if len(answers) > 1 else answers[0]
         self.send_response(status)

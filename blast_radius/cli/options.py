@@ -46,7 +46,7 @@ def scan_settings(parsed: argparse.Namespace) -> dict[str, Any]:
     return {"rules": parsed.rules, "include_peripheral": parsed.include_peripheral, "cache": parsed.cache}
 
 
-def add_verdict_options(parser: argparse.ArgumentParser) -> None:
+def add_policy_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--gate-mode",
         choices=("enforce", "advisory", "blocking"),
@@ -61,6 +61,10 @@ def add_verdict_options(parser: argparse.ArgumentParser) -> None:
         help="your own bounds, which the target cannot loosen: a file, or a name such as "
         " read-only, offline or no-shell (repeatable)",
     )
+
+
+def add_verdict_options(parser: argparse.ArgumentParser) -> None:
+    add_policy_options(parser)
     parser.add_argument("--format", choices=FORMATS, default="text", help="(default: text)")
     parser.add_argument("--output", metavar="FILE", type=path, help="write the report to this file")
     parser.add_argument("-v", "--verbose", action="store_true", help="leave nothing out of a text or Markdown report")
