@@ -21,7 +21,7 @@ def lowered_calls(module):
                 case ir.Call(decorator=True) | ir.Call(callee=ir.Function(name="<annotation>")):
                     pass  # The source spells no call for these.
                 case ir.Call(callee=ir.Name(id=name) | ir.Get(key=ir.Const(value=name), item=False)):
-                    lines[name].append(node.line)
+                    lines[name.partition("#")[0]].append(node.line)  # A comprehension's variable has a suffix.
                 case ir.Call():
                     lines[""].append(node.line)
     return lines

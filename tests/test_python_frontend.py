@@ -32,6 +32,7 @@ AWKWARD = {
         "  except* d():\n    raise d() from d()\n  finally:\n    assert (z := e()), e()\n"
         "  while a():\n    yield x[b():\n      b(), b()]\n  else:\n    b(*c(),\n      k=1, **c())\n"
     ),
+    "bracketed targets": "(x): a() = b()\nclass C:\n  ((y.z)): a()\n  c(); d()\n",
     "non-ASCII": "größe('é\u2028\x85',\n  \ufb01le())\n# \u2028\n名前()\n",
 }
 STANDARD_LIBRARY = ["dataclasses.py", "asyncio/tasks.py", "json/decoder.py", "urllib/parse.py"]
@@ -57,7 +58,7 @@ def test_calls_in_the_standard_library(path):
 @pytest.mark.parametrize(
     ("source", "kinds"),
     [
-        pytest.param("x = " + "+".join(["a"] * 20_000), {"crash", "limit"}, id="overflows the parser's stack"),
+        pytest.param("x = " + "+".join(["a"] * 300_000), {"crash", "limit"}, id="overflows the parser's stack"),
         pytest.param("x = a" + ".b" * 2500, {"crash", "limit"}, id="nested too deeply"),
         pytest.param("def broken(:\n", {"parse-error"}, id="bad syntax"),
         pytest.param(b"x = '\xff'\n", {"parse-error"}, id="bad encoding"),

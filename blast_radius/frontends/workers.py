@@ -5,6 +5,7 @@ import multiprocessing
 import os
 import signal
 import sys
+import threading
 from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -18,7 +19,8 @@ from blast_radius.frontends import parser_of
 from blast_radius.model.errors import GateError
 from blast_radius.model.inventory import BlindSpot
 
-SECONDS_PER_FILE = 120
+_SECONDS_PER_MEGABYTE = 15
+_STACK_BYTES = 64 * 1024 * 1024
 _MOST_WORKERS = 8
 _BYTES_WORTH_A_WORKER = 100_000
 # This also bounds the depth of the IR that the main process decodes and walks.
@@ -110,8 +112,9 @@ class Workers:
         """A worker died on the first of its jobs. Something else may have killed it, so that gets a second try."""
         jobs = self._running[pipe][1]
         status = self._end(pipe, patience=1)
-        if sys.platform != "win32" and status == -signal.SIGALRM:
-            yield jobs.popleft(), _unread("crash", f"took the parser over {SECONDS_PER_FILE} s")
+        if sys.platform != "win32" and status == -signal.SIGPROF:
+            job = jobs.popleft()
+            yield job, _unread("crash", f"took the parser over {_seconds_for(job)} s")
         elif jobs[0].path in self._retried:
             yield jobs.popleft(), _unread("crash", "crashed the parser")
         else:
@@ -151,25 +154,27 @@ def _work(jobs: deque[Job], pipe: Connection, inherited: list[Connection]) -> No
     for connection in inherited:
         connection.close()  # Or the pipe would stay open after the main process has gone.
     os.dup2(os.open(os.devnull, os.O_WRONLY), 2)  # A dying parser's last words are no part of the report.
-    sys.setrecursionlimit(_stack_depth() + _MOST_NESTED_CALLS)
+    if sys.platform != "win32":
+        signal.signal(signal.SIGPROF, signal.SIG_DFL)
+    sys.setrecursionlimit(_MOST_NESTED_CALLS)
     gc.disable()
     gc.freeze()  # A collection would otherwise copy every page that it shares with its parent.
+    # On a stack of its own, what can be lowered depends neither on `ulimit` nor on the calls that led to the fork.
+    threading.stack_size(_STACK_BYTES)
+    thread = threading.Thread(target=_lower_each, args=(jobs, pipe))
+    thread.start()
+    thread.join()
+
+
+def _lower_each(jobs: deque[Job], pipe: Connection) -> None:
     with suppress(OSError):
         for job in jobs:
+            _die_after(_seconds_for(job))
             pipe.send_bytes(_lower(job))
             gc.collect(0)
 
 
-def _stack_depth() -> int:
-    """A forked worker inherits the calls that led to it, and what it can lower must not depend on them."""
-    depth, frame = 0, sys._getframe().f_back
-    while frame:
-        depth, frame = depth + 1, frame.f_back
-    return depth
-
-
 def _lower(job: Job) -> bytes:
-    _die_after(SECONDS_PER_FILE)
     try:
         return _LOWERED + msgspec.msgpack.encode(parser_of(job.language)(job.content, job.path))
     except ParseError as error:
@@ -180,12 +185,13 @@ def _lower(job: Job) -> bytes:
         return _unread("crash", "took the parser more memory than there is")
     except BaseException as error:  # A panic in the native parser is no Exception.
         return _unread("crash", f"crashed the parser ({type(error).__name__})")
-    finally:
-        _die_after(0)
+
+
+def _seconds_for(job: Job) -> int:
+    return _SECONDS_PER_MEGABYTE * (1 + len(job.content) // 1_000_000)
 
 
 def _die_after(seconds: int) -> None:
-    """Zero cancels. The signal's default action ends the process even inside native code."""
+    """Of processor time, so a busy machine loses no file. The signal ends the process even inside native code."""
     if sys.platform != "win32":
-        signal.signal(signal.SIGALRM, signal.SIG_DFL)
-        signal.alarm(seconds)
+        signal.setitimer(signal.ITIMER_PROF, seconds)

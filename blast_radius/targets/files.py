@@ -37,7 +37,7 @@ _UNCHECKED_HASH_FLAGS = b"\x01\0\0\0"
 
 
 def too_large(limit: int) -> str:
-    return f"larger than the limit of {limit // 1_000_000} MB for one file"
+    return f"larger than the limit of {limit / 1_000_000:g} MB for one file"
 
 
 def code_file(root: Path, entry: Entry, scope: Scope, listing: Listing, language: str | None) -> CodeFile | None:

@@ -12,11 +12,11 @@ _UP_TO_BRACKET = re.compile(r"(?:[^#(\[]+|#[^\n]*)*+")
 class Cursor:
     """Walks the source in step with the lowering, which must pass every name and literal in order."""
 
-    def __init__(self, source: str) -> None:
+    def __init__(self, source: str, first_line: int = 1) -> None:
         self._source = source
         self._position = 0
         self._counted = 0
-        self._line = 1
+        self._line = first_line
 
     def pass_token(self, text: str) -> None:
         start = _GAP.match(self._source, self._position).end()  # type: ignore[union-attr]

@@ -110,13 +110,14 @@ class ExpressionLowering:
             return lambda value: [ir.Set(name, value)]
         if isinstance(target, cst.Tuple | cst.List):
             stars = [isinstance(element, cst.StarredElement) for element in target.elements]
+            star = stars.index(True) if any(stars) else len(stars)
             parts = [self.assign(element.value) for element in target.elements]
             whole, line = self.temporary(), self.cursor.line()
 
             def unpack(value: ir.Expression) -> list[ir.Statement]:
                 statements: list[ir.Statement] = [ir.Set(whole, value)]
                 for index, part in enumerate(parts):
-                    statements += part(self.element(whole, index, stars, line))
+                    statements += part(self.element(whole, index, star, len(parts), line))
                 return statements
 
             return unpack
@@ -129,11 +130,11 @@ class ExpressionLowering:
         return lambda value: [ir.Set(None, ir.Opaque((place, value)))]
 
     @staticmethod
-    def element(whole: ir.Name, index: int, stars: list[bool], line: int) -> ir.Expression:
-        """What one position of an unpacking gets."""
-        if stars[index]:
+    def element(whole: ir.Name, index: int, star: int, count: int, line: int) -> ir.Expression:
+        """What one position of an unpacking gets. `star` is the starred position, or `count` if there is none."""
+        if index == star:
             return ir.Operate("slice", (whole, ir.Const(index), ir.Const(None), ir.Const(None)), line)
-        return ir.Get(whole, ir.Const(index - len(stars) if any(stars[:index]) else index), line, True)
+        return ir.Get(whole, ir.Const(index - count if index > star else index), line, True)
 
     def annotation(self, node: cst.Annotation | None) -> ir.Function | None:
         if node is None:
@@ -258,7 +259,7 @@ class ExpressionLowering:
             quoted = parse_expression(text.strip())
         except cst.ParserSyntaxError:
             return ir.Const(text)
-        outer, self.cursor = self.cursor, Cursor("\n" * (self.cursor.line() - 1) + text)
+        outer, self.cursor = self.cursor, Cursor(text, self.cursor.line())
         lowered = self.expression(quoted)
         self.cursor = outer
         return lowered

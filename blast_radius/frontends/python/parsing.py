@@ -1,5 +1,6 @@
 """Turns one Python file into IR. It runs in a worker process, because the parser can crash."""
 
+import re
 import warnings
 from importlib.util import decode_source
 
@@ -8,14 +9,33 @@ from blast_radius.frontends.python.nodes import cst
 from blast_radius.frontends.python.statements import lower_module
 from blast_radius.frontends.workers import ParseError
 
+# `(x): int = 1` is valid, and libcst refuses it. With no brackets it means the same, as far as the IR goes.
+_BRACKETED_TARGET = re.compile(r"\A([ \t]*)\(+ *([\w.]+(?:\[[\w.]*\])?) *\)+(?= *:)")
+_MOST_REPAIRS = 20
+
 
 def lower(data: bytes, path: str) -> ir.Function:
     try:
         with warnings.catch_warnings(action="ignore"):  # An odd escape in the target is not our warning.
-            return lower_module(decode_source(data))
+            return _lower_repaired(decode_source(data), _MOST_REPAIRS)
     except cst.ParserSyntaxError as error:
-        raise ParseError("is not valid Python", error.raw_line) from None
+        unsupported = str(error).startswith("unsupported syntax")
+        message = "has syntax that the parser does not support" if unsupported else "is not valid Python"
+        raise ParseError(message, error.raw_line) from None
     except UnicodeDecodeError as error:
         raise ParseError(f"is not valid {error.encoding}", data.count(b"\n", 0, error.start) + 1) from None
     except (SyntaxError, ValueError, LookupError, NotImplementedError) as error:
         raise ParseError(f"is not valid Python: {error}", 1) from None
+
+
+def _lower_repaired(source: str, repairs: int) -> ir.Function:
+    try:
+        return lower_module(source)
+    except cst.ParserSyntaxError as error:
+        if not repairs or "parenthesized annotated target" not in str(error):
+            raise
+        lines = source.split("\n")
+        lines[error.raw_line - 1], repaired = _BRACKETED_TARGET.subn(r"\1\2", lines[error.raw_line - 1])
+        if not repaired:
+            raise
+        return _lower_repaired("\n".join(lines), repairs - 1)

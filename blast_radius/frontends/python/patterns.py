@@ -42,6 +42,9 @@ def lower_pattern(lowering: ExpressionLowering, node: cst.CSTNode, subject: ir.E
             lowering.expression(node.cls)
             # `str(text)` captures the subject itself; `Point(x)` captures one of its fields.
             either = ir.Either("if", (ir.Opaque(), subject, ir.Opaque((subject,))))
-            tests += [lower_pattern(lowering, element.value, either) for element in node.patterns]
+            if node.patterns:  # Named once, or each level of nesting would double the expression.
+                field = lowering.temporary()
+                tests.append(ir.Block((ir.Set(field, either),), ir.Const(True)))
+                tests += [lower_pattern(lowering, element.value, field) for element in node.patterns]
             tests += [part(entry.pattern, ir.Const(lowering.identifier(entry.key)), False) for entry in node.kwds]
     return ir.Either("and", tuple(tests))

@@ -7,9 +7,10 @@ from blast_radius import ir
 from blast_radius.frontends.python.expressions import ExpressionLowering, operator_name
 from blast_radius.frontends.python.nodes import cst, parse_module
 from blast_radius.frontends.python.patterns import lower_pattern
-from blast_radius.frontends.python.scopes import bind_names
+from blast_radius.frontends.python.scopes import Scope, bind_names
 
 Statements = list[ir.Statement]
+Arm = tuple[ir.Expression | None, tuple[ir.Statement, ...]]
 
 
 def lower_module(source: str) -> ir.Function:
@@ -24,7 +25,7 @@ def lower_module(source: str) -> ir.Function:
             )
         body += lowered
     module.surely_bound -= lowering.deleted
-    bind_names(lowering.scopes, lowering.overwritable)
+    bind_names(lowering.scopes, lowering.overwritable())
     return ir.Function("<module>", 1, (), tuple(body))
 
 
@@ -32,9 +33,26 @@ def _maybe(body: Sequence[ir.Statement]) -> Statements:
     return [ir.Branch(((ir.Opaque(), tuple(body)),))] if body else []
 
 
-def _always_leaves(branch: ir.Branch) -> bool:
-    test, body = branch.arms[-1]
-    return test is not None and bool(body) and isinstance(body[-1], ir.Exit)
+def _with_guards_joined(statements: Statements) -> tuple[ir.Statement, ...]:
+    """`if a: return` before another `if` is an `elif`, and a flat chain can be indexed."""
+    body: Statements = []
+    guards: list[Arm] = []
+    for statement in statements:
+        if isinstance(statement, ir.Branch):
+            guards += statement.arms
+            if _is_guard(statement):
+                continue
+        if guards:
+            body.append(ir.Branch(tuple(guards)))
+            guards = []
+        if not isinstance(statement, ir.Branch):
+            body.append(statement)
+    return (*body, ir.Branch(tuple(guards))) if guards else tuple(body)
+
+
+def _is_guard(branch: ir.Branch) -> bool:
+    test, body = branch.arms[0]
+    return len(branch.arms) == 1 and test is not None and bool(body) and isinstance(body[-1], ir.Exit)
 
 
 def _docstring(body: Sequence[ir.Statement]) -> str:
@@ -47,8 +65,13 @@ def _docstring(body: Sequence[ir.Statement]) -> str:
 class _StatementLowering(ExpressionLowering):
     def __init__(self, source: str) -> None:
         super().__init__(source)
-        self.overwritable: set[str] = set()
+        self._uses_before_wildcard: dict[Scope, int] = {}
         self.deleted: set[str] = set()
+
+    def overwritable(self) -> set[str]:
+        """The names that were bound before a wildcard import."""
+        scopes = self._uses_before_wildcard.items()
+        return {name.id for scope, count in scopes for name in scope.uses[:count] if name in scope.stores}
 
     def statement(self, node: cst.CSTNode) -> Statements:
         lowered: Statements = self._methods.get(type(node), self._unfamiliar)(node)
@@ -60,20 +83,7 @@ class _StatementLowering(ExpressionLowering):
             return ()
         if isinstance(node, cst.Else | cst.Finally):
             node = node.body
-        body: Statements = []
-        guards: ir.Branch | None = None
-        for child in node.body:
-            for statement in self.statement(child):
-                single = isinstance(statement, ir.Branch) and len(statement.arms) == 1
-                if guards and isinstance(statement, ir.Branch):
-                    # `if a: return` before another `if` is an `elif`; a flat chain can be indexed.
-                    guards.arms += statement.arms
-                    guards = guards if single and _always_leaves(statement) else None
-                else:
-                    body.append(statement)
-                    guards = statement if isinstance(statement, ir.Branch) and single else None
-                    guards = guards if guards and _always_leaves(guards) else None
-        return tuple(body)
+        return _with_guards_joined([statement for child in node.body for statement in self.statement(child)])
 
     def visit_SimpleStatementLine(self, node: cst.SimpleStatementLine) -> Statements:
         return [statement for child in node.body for statement in self.statement(child)]
@@ -172,7 +182,7 @@ class _StatementLowering(ExpressionLowering):
     def visit_ImportFrom(self, node: cst.ImportFrom) -> Statements:
         name = "." * len(node.relative) + self._dotted(node.module)
         if isinstance(node.names, cst.ImportStar):
-            self.overwritable |= self.scope.bound
+            self._uses_before_wildcard[self.scope] = len(self.scope.uses)
             return [ir.Set(None, ir.Import(name, self.cursor.line(), wildcard=True))]
         lowered: Statements = []
         for alias in node.names:
@@ -188,7 +198,7 @@ class _StatementLowering(ExpressionLowering):
     visit_LazyImportFrom = visit_LazyImport
 
     def visit_If(self, node: cst.If) -> Statements:
-        arms: list[tuple[ir.Expression | None, tuple[ir.Statement, ...]]] = []
+        arms: list[Arm] = []
         rest: cst.If | cst.Else | None = node
         while isinstance(rest, cst.If):
             arms.append((self.expression(rest.test), self.block(rest.body)))
@@ -200,7 +210,7 @@ class _StatementLowering(ExpressionLowering):
     def visit_Match(self, node: cst.Match) -> Statements:
         self.cursor.pass_token("match")
         subject, value = self.temporary(), self.expression(node.subject)
-        arms: list[tuple[ir.Expression | None, tuple[ir.Statement, ...]]] = []
+        arms: list[Arm] = []
         for case in node.cases:
             self.cursor.pass_token("case")
             test = lower_pattern(self, case.pattern, subject)

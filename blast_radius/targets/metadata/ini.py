@@ -1,9 +1,14 @@
 """Reads `setup.cfg` and a wheel's `entry_points.txt`."""
 
+import re
 from configparser import ConfigParser
 
 from blast_radius.targets.metadata.record import Metadata, beside, canonical_name
 from blast_radius.targets.metadata.requirements import read_requirements
+
+# The time that `configparser` takes grows with the square of a run of blanks, and of the number of bad lines.
+_MOST_BYTES = 100_000
+_INNER_BLANKS = re.compile(r"(?<=\S)[^\S\n]{2,}")
 
 
 def read_setup_cfg(metadata: Metadata, path: str) -> None:
@@ -36,7 +41,7 @@ def read_entry_points(metadata: Metadata, path: str) -> None:
 def _sections(metadata: Metadata, path: str) -> dict[str, dict[str, str]]:
     parser = ConfigParser(interpolation=None, inline_comment_prefixes=("#",), strict=False)
     parser.optionxform = str  # type: ignore[assignment, method-assign]  # Entry point names are case-sensitive.
-    parser.read_string(metadata.read_text(path), source=path)
+    parser.read_string(_INNER_BLANKS.sub(" ", metadata.read_text(path, _MOST_BYTES)), source=path)
     return {name: dict(parser[name]) for name in parser.sections()}
 
 

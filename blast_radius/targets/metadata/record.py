@@ -15,7 +15,7 @@ _REQUIREMENT = re.compile(
     r"(?P<name>[A-Za-z0-9](?:[A-Za-z0-9._-]*[A-Za-z0-9])?)\s*(?:\[[^\]]*\]\s*)?(?:(?:[<>(;@^]|[=!~]=).*)?",
     re.DOTALL,
 )
-_EXTRA_MARKER = re.compile(r";.*\bextra\s*==")
+_EXTRA_MARKER = re.compile(r"\bextra\s*==")
 _ENTRY_POINT = re.compile(r"\s*(?P<module>[\w.-]+)\s*(?::\s*(?P<function>[\w.]+))?")
 
 
@@ -47,7 +47,7 @@ class Metadata(Struct):
     """The same for npm, whose names are exact."""
     blind_spots: list[BlindSpot] = []
 
-    def read_bytes(self, path: str) -> bytes:
+    def read_bytes(self, path: str, limit: int = MAX_FILE_BYTES) -> bytes:
         """Read a file of the target. One that cannot be read becomes a blind spot, and counts as empty."""
         try:
             file = (self.root / path).resolve()
@@ -55,16 +55,16 @@ class Metadata(Struct):
                 self.add_blind_spot("unreadable", path, "lies outside the target, so it is not read")
             elif not file.is_file():
                 self.add_blind_spot("unreadable", path, "is missing, or is not a regular file")
-            elif file.stat().st_size > MAX_FILE_BYTES:
-                self.add_blind_spot("limit", path, too_large(MAX_FILE_BYTES))
+            elif file.stat().st_size > limit:
+                self.add_blind_spot("limit", path, too_large(limit))
             else:
                 return file.read_bytes()
         except (OSError, RuntimeError):  # A link loop raises RuntimeError before Python 3.13.
             self.add_blind_spot("unreadable", path, "cannot be read")
         return b""
 
-    def read_text(self, path: str) -> str:
-        return "\n".join(self.read_bytes(path).decode("utf-8-sig").splitlines())
+    def read_text(self, path: str, limit: int = MAX_FILE_BYTES) -> str:
+        return "\n".join(self.read_bytes(path, limit).decode("utf-8-sig").splitlines())
 
     def add_blind_spot(self, kind: BlindSpotKind, path: str, message: str, line: int = 1) -> None:
         self.blind_spots.append(BlindSpot(kind, path, message, path, line))
@@ -72,7 +72,7 @@ class Metadata(Struct):
     def add_requirement(self, text: str, source_file: str, *, optional: bool = False, line: int = 1) -> None:
         text = " ".join(text.split())
         if match := _REQUIREMENT.fullmatch(text):
-            optional = optional or _EXTRA_MARKER.search(text) is not None
+            optional = optional or _EXTRA_MARKER.search(text.partition(";")[2]) is not None
             self.dependencies.append(Dependency(canonical_name(match["name"]), text, source_file, optional))
         else:
             self.add_blind_spot("parse-error", source_file, f"not a valid requirement: {text[:80]}", line)

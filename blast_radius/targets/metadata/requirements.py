@@ -18,22 +18,21 @@ _TRAILING_OPTIONS = re.compile(r"\s--?[a-zA-Z].*")
 _URL = re.compile(r"[\w+]+://|git\+|file:")
 _LOCAL_PATH = re.compile(r"[./\\~$]|[A-Za-z]:[/\\]|[\w.-]+[/\\]")
 _ARCHIVE = re.compile(r"(?P<name>[A-Za-z0-9][\w.-]*?)-\d[^/\\]*\.(?:whl|tar\.gz|zip)$")
-_NAME_IN_URL = (
-    re.compile(r"[#&]egg=(?P<name>[\w.-]+)"),
-    _ARCHIVE,
-    re.compile(r"//[^/]*/[^/]+/(?P<name>[\w-]+)"),
-)
+_LONGEST_FILE_NAME = 255
+_EGG = re.compile(r"[#&]egg=(?P<name>[\w.-]+)")
+_REPOSITORY = re.compile(r"//[^/]*/[^/]+/(?P<name>[\w-]+)")
 
 
 def read_requirements(metadata: Metadata, path: str) -> None:
-    files = [path]
+    files, seen = [path], {path}
     for file in files:
         for number, line in _logical_lines(metadata.read_text(file)):
             if include := _INCLUDE.fullmatch(line):
                 included = beside(file, include["file"].strip("\"'"))
                 if _URL.match(include["file"]) or included.startswith(("../", "/")):
                     metadata.add_blind_spot("unreadable", file, "includes a file from outside the target", number)
-                elif included not in files:
+                elif included not in seen:
+                    seen.add(included)
                     files.append(included)
             elif requirement := _requirement_in(line):
                 metadata.add_requirement(requirement, file, line=number)
@@ -55,10 +54,10 @@ def _requirement_in(line: str) -> str | None:
     line = _TRAILING_OPTIONS.sub("", _EDITABLE.sub("", line))
     if line.startswith("-"):
         return None
+    archive = _ARCHIVE.search(line[-_LONGEST_FILE_NAME:]) if line.endswith((".whl", ".tar.gz", ".zip")) else None
     if _URL.match(line):
-        named = next(filter(None, (pattern.search(line) for pattern in _NAME_IN_URL)), None)
+        named = _EGG.search(line) or archive or _REPOSITORY.search(line)
         return f"{named['name']} @ {line}" if named else line
     if _LOCAL_PATH.match(line):
-        named = _ARCHIVE.search(line)
-        return f"{named['name']} @ {line}" if named else None
+        return f"{archive['name']} @ {line}" if archive else None
     return line
