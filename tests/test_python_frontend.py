@@ -10,6 +10,7 @@ from calls import disagreements, written_calls
 from command import gate_json, write
 
 from blast_radius.frontends.python.parsing import lower
+from blast_radius.scan import take_inventory
 
 AWKWARD = {
     "comments": "a(  # b( [ '\n  c(),\n  # c()\n  c(),\n)\n(d  # (\n  .e  # e(\n  (1)\n  .e\n  (2))\n",
@@ -32,7 +33,7 @@ AWKWARD = {
         "  except* d():\n    raise d() from d()\n  finally:\n    assert (z := e()), e()\n"
         "  while a():\n    yield x[b():\n      b(), b()]\n  else:\n    b(*c(),\n      k=1, **c())\n"
     ),
-    "bracketed targets": "(x): a() = b()\nclass C:\n  ((y.z)): a()\n  c(); d()\n",
+    "bracketed targets": "(x): a = b()\nclass C:\n  (y.z): a\n  c(); d()\n",
     "non-ASCII": "größe('é\u2028\x85',\n  \ufb01le())\n# \u2028\n名前()\n",
 }
 STANDARD_LIBRARY = ["dataclasses.py", "asyncio/tasks.py", "json/decoder.py", "urllib/parse.py"]
@@ -75,3 +76,8 @@ def test_a_file_that_cannot_be_read_costs_only_itself(tmp_path, source, kinds):
     assert spot["kind"] in kinds
     findings = [(finding["source_file"], finding["targets"]) for finding in report["blast_radius"]["findings"]]
     assert findings == [("large.py", ["large.txt"]), ("small.py", ["s"])]
+
+
+def test_an_annotated_name_in_brackets_hides_no_built_in(tmp_path):
+    write(tmp_path, {"server.py": "def f():\n  (open): int\n  (path): str = 'a.txt'\n  open(path)\n"})
+    assert [target.text for finding in take_inventory(tmp_path).findings for target in finding.targets] == ["a.txt"]

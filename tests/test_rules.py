@@ -3,8 +3,8 @@
 import pytest
 import tomli
 
-from blast_radius.catalog.files import RULES_FOLDER
 from blast_radius.catalog.schema import Default, as_list, parse_rule_file
+from blast_radius.model.rules_folder import RULES_FOLDER
 from blast_radius.scan import take_inventory
 
 SUFFIXES = {"python": ".py", "javascript": ".js", "shell": ".sh"}

@@ -7,10 +7,7 @@ from hashlib import sha256
 from pathlib import Path
 
 from blast_radius.model.errors import GateError
-
-_PACKAGE = Path(__file__).parent.parent
-# A wheel has the rules inside the package; a checkout has them beside it.
-RULES_FOLDER = _PACKAGE / "rules" if (_PACKAGE / "rules").is_dir() else _PACKAGE.parent / "rules"
+from blast_radius.model.rules_folder import RULES_FOLDER
 
 
 def user_rules(paths: Sequence[Path]) -> list[tuple[str, str]]:

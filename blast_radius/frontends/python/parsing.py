@@ -9,8 +9,8 @@ from blast_radius.frontends.python.nodes import cst
 from blast_radius.frontends.python.statements import lower_module
 from blast_radius.frontends.workers import ParseError
 
-# `(x): int = 1` is valid, and libcst refuses it. With no brackets it means the same, as far as the IR goes.
-_BRACKETED_TARGET = re.compile(r"\A([ \t]*)\(+ *([\w.]+(?:\[[\w.]*\])?) *\)+(?= *:)")
+# `(x): int = 1` is valid, and libcst refuses it. It means `x: int = 1`; but with no value, `x` does not become local.
+_BRACKETED_TARGET = re.compile(r"\A([ \t]*)\(([\w.]+)\)(?= *: *[\w.]+ *(?:(?P<value>=(?!=))|#|$))")
 _MOST_REPAIRS = 20
 
 
@@ -35,7 +35,11 @@ def _lower_repaired(source: str, repairs: int) -> ir.Function:
         if not repairs or "parenthesized annotated target" not in str(error):
             raise
         lines = source.split("\n")
-        lines[error.raw_line - 1], repaired = _BRACKETED_TARGET.subn(r"\1\2", lines[error.raw_line - 1])
+        lines[error.raw_line - 1], repaired = _BRACKETED_TARGET.subn(_unbracketed, lines[error.raw_line - 1])
         if not repaired:
             raise
         return _lower_repaired("\n".join(lines), repairs - 1)
+
+
+def _unbracketed(match: re.Match[str]) -> str:
+    return match[1] + match[2] + ("" if match["value"] else "._")
