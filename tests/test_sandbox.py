@@ -147,6 +147,17 @@ def test_credentials_and_ways_out_are_withheld_until_the_user_names_them(sandbox
     assert f"{home}/.ssh" in allowed.settings and "id_rsa" not in allowed.notes
 
 
+def test_the_folder_above_the_server_is_not_the_servers(sandbox):
+    result = sandbox("deno", "--root", "/srv/packages/tides", write=["${root}/..", "${root}/../<any-name>"])
+    assert result.flags == {} and "write ${root}/.. " in result.section("Not allowed")
+
+
+def test_deno_can_find_the_temporary_folder_that_it_may_write(sandbox, monkeypatch):
+    monkeypatch.setattr("tempfile.tempdir", "/srv/scratch")
+    flags = sandbox("deno", write=["${tmp}/<any-name>"]).flags
+    assert flags["write"] == ["/srv/scratch"] and "TMPDIR" in flags["env"]
+
+
 def test_a_link_in_the_target_grants_nothing_outside_it(sandbox, home, tmp_path):
     (write(tmp_path / "server", {}) / "data").symlink_to(write(home / "private", {}))
     result = sandbox("deno", read=["${root}/data/<any-name>"])

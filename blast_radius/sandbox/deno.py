@@ -4,13 +4,15 @@ import shlex
 
 from blast_radius.model.inventory import HOLES
 from blast_radius.sandbox.hosts import ANY_HOST, allowed_hosts, bracketed, listening_addresses
-from blast_radius.sandbox.paths import absolute, allowed_paths, anchor_of, on_host, outermost
+from blast_radius.sandbox.paths import TMP, absolute, allowed_paths, anchor_of, on_host, outermost
 from blast_radius.sandbox.plan import VARIABLE, Grants, Plan, not_fixed, unfilled
 from blast_radius.sandbox.unseen import note_unread_code
 from blast_radius.sandbox.variables import allowed_variables
 
 _SEPARATOR = ","
 """Not every version takes a doubled one as literal."""
+_TMP_VARIABLES = ("TEMP", "TMP", "TMPDIR")
+"""Without them, the server would look for its temporary folder in another place than the one that is allowed."""
 
 
 def write(plan: Plan) -> str:
@@ -20,9 +22,11 @@ def write(plan: Plan) -> str:
     looked_at = (need for need in read.values() if need and need.key == "stat")
     plan.note_each("wider", "Deno counts a look at a path as a read, so it can be read.", looked_at)
     words += [*_flag("read", read), *_flag("write", written)]
-    words += _flag("env", allowed_variables(plan, "env", "set-env", prefixes=True))
+    anchors = {anchor_of(need.target) for need in plan.needs("read", "write", "stat")}
+    variables = allowed_variables(plan, "env", "set-env", prefixes=True)
+    words += _flag("env", variables | dict.fromkeys(_TMP_VARIABLES if TMP in anchors else ()))
     words += _flag("run", _programs(plan))
-    if any(anchor_of(need.target) == "~" for need in plan.needs("read", "write", "stat")):
+    if "~" in anchors:
         words.append("--allow-sys=homedir")
     plan.note_each("denied", "Native code runs outside the sandbox. --allow-ffi would allow it.", plan.needs("native"))
     note_unread_code(plan, "eval", "import", "deserialize")

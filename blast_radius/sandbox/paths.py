@@ -131,7 +131,9 @@ def is_within(plan: Plan, path: str, folders: Iterable[str]) -> bool:
 def is_too_broad(plan: Plan, path: str) -> bool:
     # A sandbox follows a link, and the target may ship one.
     real = os.path.realpath(absolute(plan, path))
-    return any(Path(folder).expanduser().resolve().is_relative_to(real) for folder in _TOO_BROAD)
+    # The folder above a server holds other packages or projects.
+    beside_server = [plan.supplied.root.parent] if plan.supplied.root and anchor_of(path) == ROOT else []
+    return any(Path(folder).expanduser().resolve().is_relative_to(real) for folder in (*_TOO_BROAD, *beside_server))
 
 
 def note_missing(plan: Plan, grants: Grants, message: str) -> None:
