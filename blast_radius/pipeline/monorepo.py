@@ -1,7 +1,7 @@
 """Finds the servers in a folder that holds several."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
 
 from blast_radius.declarations.source import read_source
@@ -32,22 +32,30 @@ def folders_with_manifests(version: Version) -> list[str]:
     return [folder for folder in _code_folders(version) if has_manifest(version.root / folder)]
 
 
-def projects_with_tools(version: Version, apart_from: Iterable[str]) -> list[str]:
-    """Servers that have no manifest. There are none if the top is a server too, since then they are its parts."""
-    taken = tuple(f"{folder}/" for folder in apart_from)
+def projects_with_tools(version: Version, with_manifests: Sequence[str]) -> list[str]:
+    """Servers that have no manifest. Projects inside a server are its parts, so there are none if the top is one."""
     projects = [
         folder
         for folder in _code_folders(version)
-        if not f"{folder}/".startswith(taken) and _holds(version.root / folder, _PROJECTS)
+        if not _is_within(folder, with_manifests) and _holds(version.root / folder, _PROJECTS)
     ]
-    if not projects or len(projects) + len(taken) < 2:
+    if len(projects) + len(with_manifests) < 2:
         return []
-    homes = {
-        max((folder for folder in projects if tool.source_file.startswith(f"{folder}/")), key=len, default="")
-        for tool in version.inventory(version.declarations).tools
-        if not tool.source_file.startswith(taken)
-    }
-    return sorted(homes) if "" not in homes and len(homes) + len(taken) >= 2 else []
+    servers: list[str] = []
+    for folder in reversed(projects):  # The inner ones first.
+        inner = [other for other in (*servers, *with_manifests) if _is_within(other, [folder])]
+        if _has_tools(version.subfolder(folder).without([other.removeprefix(f"{folder}/") for other in inner])):
+            servers = [*(other for other in servers if other not in inner), folder]
+    everyone = [*servers, *with_manifests]
+    return servers if servers and len(everyone) >= 2 and not _has_tools(version.without(everyone)) else []
+
+
+def _has_tools(version: Version) -> bool:
+    return version.has_code_in("") and bool(version.inventory().tools)
+
+
+def _is_within(folder: str, others: Sequence[str]) -> bool:
+    return any(f"{folder}/".startswith(f"{other}/") for other in others)
 
 
 def _code_folders(version: Version) -> list[str]:

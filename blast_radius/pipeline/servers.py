@@ -50,7 +50,7 @@ class Server:
         if has_manifest(new.root) or (old and has_manifest(old.root)):
             # It speaks for all the code below it, which a manifest further down cannot undo.
             return [self, *(Server(new, old, folder) for folder in folders)]
-        folders = sorted([*folders, *projects_with_tools(new, apart_from=folders)])
+        folders = sorted([*folders, *projects_with_tools(new, folders)])
         if not folders:
             return [self]
         servers = [Server(new, old, folder) for folder in folders]

@@ -19,7 +19,7 @@ from blast_radius.reports.text.verdict import VERDICTS, extent, origin_lines, re
 
 _SIGNS = {Status.PASSED: "✅", Status.VIOLATION: "❌", Status.CANNOT_VOUCH: "⚠️"}
 _BACKTICKS = re.compile("`+")
-_PLAIN = re.compile(r"(?:(?!www\.)[\w ,.;'()/-]|: )*", re.ASCII | re.IGNORECASE)
+_PLAIN = re.compile(r"(?:(?!www\.|gh-)[a-z\d ,.;'()/^-]|~(?!.*~))*", re.ASCII | re.IGNORECASE)
 
 
 def render_markdown(reports: Sequence[Report], *, verbose: bool = False, most_bytes: int | None = None) -> str:
@@ -71,7 +71,7 @@ def code(text: str) -> str:
 
 
 def _prose(text: str) -> str:
-    return text if _PLAIN.fullmatch(text) and "_" not in text and mask_text(text) == text else code(text)
+    return text if _PLAIN.fullmatch(text) and mask_text(text) == text else code(text)
 
 
 def _longest_run(text: str) -> int:

@@ -89,17 +89,17 @@ def _rule(rule: str, level: str) -> Document:
 
 
 def _result(report: Report, notice: Notice, rule_index: int, fingerprints: Fingerprints) -> Document:
-    message = _message(notice.message + (f" To allow: {notice.fix}" if notice.fix else ""))
+    cause = " It follows from [this new line](1)." if notice.introduced_at else ""
+    fix = f" To allow: {notice.fix}" if notice.fix else ""
     result: Document = {
         "ruleId": notice.rule,
         "ruleIndex": rule_index,
         "level": notice.severity,
-        "message": message,
+        "message": {"text": notice.message.translate(_ESCAPES) + cause + fix.translate(_ESCAPES)},
         "locations": [_location(report, notice)],
         "partialFingerprints": {"primaryLocationLineHash": fingerprints.of(notice.source_file, notice.line)},
     }
     if notice.introduced_at:
-        message["text"] += " It follows from [this new line](1)."
         result["relatedLocations"] = [{"id": 1, **_location(report, notice.introduced_at)}]
     if notice.call_path:
         steps = [_step(report, step) for step in notice.call_path[: _MAX_STEPS - 1]]
