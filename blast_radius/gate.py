@@ -35,6 +35,7 @@ def decide(
         verdict=Status.VIOLATION if errors else Status.CANNOT_VOUCH if blocking else Status.PASSED,
         inventory=inventory,
         declarations=tuple(declaration.name for declaration in declarations),
+        partial={each.name: each.subjects for each in declarations if each.is_partial},
         divergences=divergences,
         blocking_spots=blocking,
         accepted_spots=accepted,

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 import yaml
-from command import GATE, REPOSITORY, run, write
+from command import FIXTURES, GATE, REPOSITORY, run, write
 from github_stand_in import ACTION, TOKEN, CommentApi, Job
 from repositories import commit, git
 
@@ -152,8 +152,7 @@ def test_no_expression_is_pasted_into_a_script():
     assert not any("${{" in script for script in scripts)
 
 
-def test_the_pre_commit_hook_names_the_gate_and_this_project_passes_it():
+def test_the_pre_commit_hook_runs_the_gate_on_the_whole_project():
     (hook,) = yaml.safe_load((REPOSITORY / ".pre-commit-hooks.yaml").read_text())
-    result = run(GATE.with_name(hook["entry"]), cwd=REPOSITORY)
-    assert result.returncode == 0, result.stdout
-    assert "blast-radius.toml" in result.stdout.partition("\n")[0]
+    assert not hook["pass_filenames"]
+    assert run(GATE.with_name(hook["entry"]), cwd=FIXTURES / "divergent_server").returncode == 1

@@ -103,7 +103,7 @@ def test_javascript_regex_exec_is_no_violation(tmp_path):
         pytest.param("\ufeff" + aos("out/")["manifest.json"], True, id="bom"),
         pytest.param(
             '{"manifest_version": "0.3", "server": {"type": "python", "entry_point": "server.py"}}',
-            False,
+            True,
             id="mcpb",
         ),
         pytest.param('{"name": "App", "start_url": "/", "icons": []}', False, id="web-app"),

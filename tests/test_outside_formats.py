@@ -12,6 +12,7 @@ from blast_radius.declarations.skill import Skill, read_skill
 from blast_radius.gate import decide
 from blast_radius.model.errors import GateError
 from blast_radius.model.inventory import BlindSpot
+from blast_radius.reports.text import render_text
 from blast_radius.scan import scan
 
 UNKNOWN_PACKAGE = BlindSpot("unknown-package", "acme", "calls acme")
@@ -247,3 +248,9 @@ def test_the_examples_in_the_manual_load(tmp_path):
     assert examples
     for suffix, text in examples:
         assert judge(tmp_path, f"a.{suffix}", text, connects("evil.test"), given="policy").verdict == 1
+
+
+def test_the_verdict_claims_no_more_than_was_compared(tmp_path):
+    text = render_text(judge(tmp_path, "manifest.json", MCPB | {"tools": []}, connects("a.test")))
+    assert text.startswith("PASSED: nothing was found that manifest.json rules out")
+    assert "covers only tools, variables" in text

@@ -64,6 +64,8 @@ class Report(Struct, frozen=True):
     """The blind spots that keep the scan from vouching for the code."""
     accepted_spots: tuple[BlindSpot, ...] = ()
     blocking_reasons: tuple[str, ...] = ()
+    partial: dict[str, tuple[str, ...]] = {}
+    """The declarations that speak of only some things, with what each was compared for."""
     label: str = ""
     """Tells it from the reports of other targets in the same run."""
     origin: Origin | None = None

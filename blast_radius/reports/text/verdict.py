@@ -39,11 +39,17 @@ def origin_lines(report: Report) -> list[str]:
 def remarks(report: Report) -> list[str]:
     """What could be misread from the verdict alone. They hold no text from the target."""
     lines = []
-    if not report.declarations:
+    if not _whole(report):
         advice = (
             "`--policy` sets bounds of your own." if report.origin else "`mcp-blast-radius init` writes a manifest."
         )
-        lines.append(f"Nothing was declared in a manifest or policy. {advice}")
+        subjects = dict.fromkeys(subject for each in report.partial.values() for subject in each)
+        declared = (
+            f"What was declared covers only {', '.join(subjects)}."
+            if subjects
+            else "Nothing was declared in a manifest or policy."
+        )
+        lines.append(f"{declared} {advice}")
     if report.gate_pass and (widenings := sum(change.widens for change in report.changes)):
         lines.append(f"It is wider than before in {count(widenings, 'way')}. Review the changes.")
     if report.exit_status is not report.verdict:
@@ -62,10 +68,16 @@ def reason(report: Report) -> str:
         return f"{count(len(errors), 'divergence')} from {against}"
     if report.verdict is Status.CANNOT_VOUCH:
         return f"no violation found, but {_doubts(report)}"
-    if report.declarations:
+    if whole := _whole(report):
         code = "the code" if report.complete else "the code that was read"
-        return f"{code} stays within {', '.join(report.declarations)}"
+        return f"{code} stays within {', '.join(whole)}"
+    if report.partial:
+        return f"nothing was found that {' or '.join(report.partial)} rules out"
     return "all code in scope was read"
+
+
+def _whole(report: Report) -> list[str]:
+    return [name for name in report.declarations if name not in report.partial]
 
 
 def _doubts(report: Report) -> str:
