@@ -119,3 +119,11 @@ def test_no_cap_in_a_large_file_drops_a_library_function(tmp_path):
     (tmp_path / "a.js").write_text(f"{code}//{'x' * 310_000}\n")
 
     assert "shell" in {finding.action for finding in take_inventory(tmp_path).findings}
+
+
+def test_a_program_that_an_install_script_also_runs_has_both_phases(tmp_path):
+    package = '{"bin": "cli.js", "scripts": {"postinstall": "node cli.js --setup"}}'
+
+    inventory = take_inventory(write(tmp_path, {"package.json": package, "cli.js": REQUEST}))
+
+    assert [f.phases for f in inventory.findings if f.source_file == "cli.js"] == [("install", "start-up")]

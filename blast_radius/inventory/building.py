@@ -34,7 +34,8 @@ def build_inventory(
     graph = CallGraph(program.live)
     installers = {file.path for file in tree.files if file.install_time}
     install = graph.effects([frame for frame in program.start_up if frame.path in installers])
-    start_up = graph.effects([frame for frame in program.start_up if frame.path not in installers])
+    only_installers = installers - {file.path for file in tree.files if file.is_exposed}
+    start_up = graph.effects([frame for frame in program.start_up if frame.path not in only_installers])
     entries = program.entries.found
     tools = _tools(entries, graph, copies)
     touches = graph.touches()

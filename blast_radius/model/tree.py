@@ -31,6 +31,8 @@ class CodeFile(Struct, frozen=True):
     """Why it cannot be read. It becomes a blind spot if the file is shipped or imported."""
     install_time: bool = False
     """Runs when the package is built or installed, like `setup.py`."""
+    is_exposed: bool = False
+    """Packaging metadata offers it as a program or a module, so it runs after installing too."""
 
 
 class EntryPoint(Struct, frozen=True):

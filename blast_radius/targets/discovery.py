@@ -52,7 +52,8 @@ def discover(root: Path, *, include_peripheral: bool = False) -> SourceTree:
         if installs or entry.path in metadata.scripts or (scope == "peripheral" and exported.fullmatch(entry.path)):
             scope = "shipped"
         if file := code_file(resolved, entry, scope, listing, metadata.installers.get(entry.path)):
-            files.append(replace(file, install_time=True) if install_time else file)
+            is_exposed = entry.path in metadata.scripts
+            files.append(replace(file, install_time=True, is_exposed=is_exposed) if install_time else file)
     if not include_peripheral:
         files = _set_aside_build_output(files, metadata.distributions)
     return SourceTree(
