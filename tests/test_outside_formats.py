@@ -155,8 +155,7 @@ def test_hosts(tmp_path, name, content, refused):
 @pytest.mark.parametrize(
     ("use", "as_manifest"),
     [
-        (connects("b.test", file="scripts/release.py"), "warning"),
-        (connects("b.test", file="deploy.sh"), "warning"),
+        (connects("b.test", file="scripts/release.py"), "error"),
         (connects("${env:URL}"), "warning"),
         (connects("<unknown>"), "error"),
         (connects("b.test", file="tools/search.py"), "error"),

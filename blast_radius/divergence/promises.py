@@ -32,15 +32,15 @@ class _Aside:
         self._folders = _SCRIPT_FOLDERS - serving if inventory.tools else frozenset()
         self._suffixes = _SHELL_SUFFIXES if inventory.tools else ()
 
-    def reason(self, use: Use) -> str:
-        if use.tool is not None:
-            return ""
+    def installs(self, use: Use) -> bool:
+        return use.tool is None and isinstance(use.site, Effect) and use.site in self._install
+
+    def seems_to_hold(self, use: Use) -> bool:
+        """A guess, since the server may import such a script. It can spare a warning, and never an error."""
         steps = use.site.call_path if isinstance(use.site, Effect) else ()
-        if isinstance(use.site, Effect) and use.site in self._install:
-            return "at install time"
         files = (step.source_file for step in (use.site, *steps))
         in_scripts = all(_top(file) in self._folders or file.endswith(self._suffixes) for file in files)
-        return "in a script that no tool reaches" if in_scripts else ""
+        return self.installs(use) or (use.tool is None and in_scripts)
 
 
 def _top(path: str) -> str:
@@ -80,7 +80,8 @@ def _check_bound(declaration: Declaration, promise: Promise, uses: Sequence[Use]
         if about != promise.about or allowed.covering(use.entry) or not within.covering(use.entry):
             continue
         # A policy is the reviewer's limit on all code, so it gives no benefit of the doubt.
-        doubt = "" if declaration.role == "policy" else aside.reason(use) or _left_to_the_user(promise, use)
+        doubt = "at install time" if aside.installs(use) else _left_to_the_user(promise, use)
+        doubt = "" if declaration.role == "policy" else doubt
         yield breach_by_use(
             use,
             UNDECLARED[use.key],
@@ -108,7 +109,8 @@ def _check_variables(
     told = {use.entry for use in uses if use.key == "set-env"}
     for use in sorted((use for use in uses if use.key == "env"), key=lambda use: source_order(use.site)):
         name = use.entry
-        if name in told or HOLES.search(name) or VARIABLE in name or listed.covering(name.upper()) or aside.reason(use):
+        is_unlisted = not (HOLES.search(name) or VARIABLE in name or listed.covering(name.upper()))
+        if name in told or not is_unlisted or aside.seems_to_hold(use):
             continue
         told.add(name)
         message = f"{describe(use)}, which {basename(declaration.name)} does not list"
