@@ -124,6 +124,11 @@ def test_a_variables_value_fills_a_target_only_when_asked_and_no_secret_is_print
     assert "hunter2" not in result.settings + result.notes
 
 
+def test_the_folder_of_a_file_that_a_variable_names_is_spelt_plainly(sandbox):
+    result = sandbox("srt", "--env", "FILE=~/memory/a.json", write=["${env:FILE}", "${env:FILE}/../<any-name>.tmp"])
+    assert result.json["filesystem"]["allowWrite"] == ["~/memory"]
+
+
 def test_paths_are_cut_to_their_fixed_folder(sandbox, home, tmp_path):
     needs = {"write": ["out/<model-chosen>.md", "out/a/b", "~/.tides/log"], "read": ["${root}/../shared/a", "c.json"]}
     result = sandbox("deno", **needs, stat=["~/.tides"])
@@ -160,7 +165,7 @@ def test_deno_can_find_the_temporary_folder_that_it_may_write(sandbox, monkeypat
 
 def test_a_link_in_the_target_grants_nothing_outside_it(sandbox, home, tmp_path):
     (write(tmp_path / "server", {}) / "data").symlink_to(write(home / "private", {}))
-    result = sandbox("deno", read=["${root}/data/<any-name>"])
+    result = sandbox("deno", read=["${root}/data/<any-name>"], write=["data/a"])
     assert result.flags == {} and "A link leads elsewhere" in result.notes
 
 

@@ -21,6 +21,8 @@ def write(plan: Plan) -> str:
     read, written = _paths(plan, "read", "stat"), _paths(plan, "write")
     looked_at = (need for need in read.values() if need and need.key == "stat")
     plan.note_each("wider", "Deno counts a look at a path as a read, so it can be read.", looked_at)
+    if read or written:
+        plan.note("wider", "A link that is already in an allowed folder is followed out of it.")
     words += [*_flag("read", read), *_flag("write", written)]
     anchors = {anchor_of(need.target) for need in plan.needs("read", "write", "stat")}
     variables = allowed_variables(plan, "env", "set-env", prefixes=True)

@@ -77,9 +77,15 @@ def split(plan: Plan, need: Need) -> tuple[str, str]:
     folder, slash, _ = target[: min(holes)].rpartition("/") if holes else (target, "", "")
     if holes and not slash:
         return "", target
-    path = folder or slash
+    return _normalised(folder or slash), target[len(folder + slash) :]
+
+
+def _normalised(path: str) -> str:
+    anchor, _, rest = path.partition("/")
+    if anchor != anchor_of(path):
+        return posixpath.normpath(path)
     # `${root}/..` is not `.`
-    return posixpath.normpath(path) if anchor_of(path) in "./" else path.rstrip("/"), target[len(folder + slash) :]
+    return f"{anchor}/{posixpath.normpath(rest.lstrip('/'))}".removesuffix("/.")
 
 
 def absolute(plan: Plan, path: str) -> str:
@@ -114,13 +120,13 @@ def on_host(plan: Plan, grants: Grants, kept: Sequence[str] = ()) -> Grants:
 
 def outermost(plan: Plan, grants: Grants) -> Grants:
     """Without the paths that others cover. A relative one may lie elsewhere at run time, so only its like covers it."""
-    kept: Grants = {}
-    for path in sorted(grants, key=lambda path: len(absolute(plan, path))):
-        if not is_within(
-            plan, path, [other for other in kept if (anchor_of(other) == ".") == (anchor_of(path) == ".")]
-        ):
-            kept[path] = grants[path]
-    return dict(sorted(kept.items()))
+    places = {(anchor_of(path) == ".", PurePath(absolute(plan, path))): path for path in grants}
+    kept = [
+        path
+        for (is_relative, place), path in places.items()
+        if not any((is_relative, folder) in places for folder in place.parents)
+    ]
+    return {path: grants[path] for path in sorted(kept)}
 
 
 def is_within(plan: Plan, path: str, folders: Iterable[str]) -> bool:
@@ -132,7 +138,7 @@ def is_too_broad(plan: Plan, path: str) -> bool:
     # A sandbox follows a link, and the target may ship one.
     real = os.path.realpath(absolute(plan, path))
     # The folder above a server holds other packages or projects.
-    beside_server = [plan.supplied.root.parent] if plan.supplied.root and anchor_of(path) == ROOT else []
+    beside_server = [str(plan.supplied.root.parent)] if plan.supplied.root and anchor_of(path) == ROOT else []
     return any(Path(folder).expanduser().resolve().is_relative_to(real) for folder in (*_TOO_BROAD, *beside_server))
 
 
@@ -183,6 +189,10 @@ def _as_written(plan: Plan, path: str) -> str:
 def _leaves_through_link(plan: Plan, path: str) -> bool:
     """Whether a link among the server's own files would take the grant out of them."""
     root = plan.supplied.root
-    if root is None or not is_within(plan, path, [ROOT]):
-        return False
-    return not Path(os.path.realpath(absolute(plan, path))).is_relative_to(root.resolve())
+    # The server may well be started in its own folder.
+    spellings = [path, f"{ROOT}/{path}"] if anchor_of(path) == "." and not plan.supplied.workdir else [path]
+    return root is not None and any(
+        not Path(os.path.realpath(absolute(plan, spelling))).is_relative_to(root.resolve())
+        for spelling in spellings
+        if is_within(plan, spelling, [ROOT])
+    )

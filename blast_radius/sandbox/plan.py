@@ -94,5 +94,5 @@ def unfilled(option: str) -> str:
 
 def not_fixed(option: str, is_supplied: bool) -> str:
     """The note on a target that is unknown or chosen by the model."""
-    advice = f"Only what {option} gave is added for it." if is_supplied else f"Say what to allow with {option}."
+    advice = "Only what you named is added for it." if is_supplied else f"Say what to allow with {option}."
     return f"Not fixed in the source. {advice}"
