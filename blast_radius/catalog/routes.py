@@ -21,8 +21,8 @@ _STEP = re.compile(r"<\w+>|\(\)|[\w*@/$-]+")
 _STATEFUL = re.compile(
     r"\b(shared|call|command|import|include|included|foreign|supply|fields|instance|modules_in)\(|self\."
 )
-# An import of anything but the global object, or the helpers named `__like_this__` with which rules build values.
-_IMPORTS = re.compile(r"\bimport\((?!'globalThis'\)(?!\.require)|'[^']*'\)\.__)")
+# An import, but not of the helpers named `__like_this__` with which rules build values.
+_IMPORTS = re.compile(r"\bimport\((?!'[^']*'\)\.__)(?:'([^']*)')?")
 _LONGEST_ROUTE = 10
 
 
@@ -109,8 +109,8 @@ def add_rules(root: Node, rules: RuleFile) -> None:
             node.rows(True).entries.append(entry)
 
 
-def _leads_elsewhere(row: FlowRow) -> bool:
-    return bool(_IMPORTS.search(f"{row.returns} {row.performs}"))
+def _leads_elsewhere(row: FlowRow, package: RuleFile) -> bool:
+    return any(module not in package.modules for module in _IMPORTS.findall(f"{row.returns} {row.performs}"))
 
 
 class Stage(Enum):
@@ -191,7 +191,8 @@ class Route:
         for node in reached:
             for rows in (node.on_call, node.on_read):
                 found.update(KINDS[name][0] for effect in rows.effects for name in as_list(effect.capability))
-                found.update(["other"] if rows.entries or any(map(_leads_elsewhere, rows.flows)) else [])
+                if rows.entries or any(_leads_elsewhere(row, self.package) for row in rows.flows):
+                    found.add("other")
             types = [target for rows in (node.on_call, node.on_read) for _, target in rows.types]
             fresh = {*node.children.values(), *node.wildcards.values(), *types} - seen
             seen |= fresh

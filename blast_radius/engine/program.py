@@ -162,9 +162,17 @@ class Program:
 def _registrations(live: list[Frame]) -> list[Registration]:
     """Where start-up reaches a registration, what a blind call makes of it adds only wrong names."""
     live = [frame for frame in live if frame.facts and not _is_of_a_bundled_class(frame)]
-    found = [(f, frame.context) for frame in live for f in frame.facts if type(f) is Registration]
-    reached = {(fact.path, fact.line) for fact, context in found if context == START_UP}
-    return list(dict.fromkeys([f for f, context in found if context != SWEEP or (f.path, f.line) not in reached]))
+    found = [(f, frame) for frame in live for f in frame.facts if type(f) is Registration]
+    reached = {(fact.path, fact.line) for fact, frame in found if frame.is_start_up}
+    guesses = [(fact, frame) for fact, frame in found if frame.context == SWEEP]
+    idle = {(f, frame) for f, frame in guesses if (f.path, f.line) in reached or _only_passes_on(frame, f)}
+    return list(dict.fromkeys([fact for fact, frame in found if (fact, frame) not in idle]))
+
+
+def _only_passes_on(frame: Frame, registration: Registration) -> bool:
+    """Whether its handler is a wrapper round a function that the blind call made up."""
+    handlers = registration.role("handler")
+    return bool(handlers) and all(type(atom) is Func for atom in handlers) and not members.unwrapped(frame, handlers)
 
 
 def _is_of_a_bundled_class(frame: Frame) -> bool:

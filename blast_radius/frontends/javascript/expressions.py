@@ -32,6 +32,10 @@ def _number(*operands: ir.Expression) -> ir.Expression:
     return ir.Operate("number", operands, 0)
 
 
+def _helper(name: str, line: int) -> ir.Expression:
+    return member(global_("__helpers__", line), name, line)
+
+
 def _logical(operator: str, operands: tuple[ir.Expression, ...]) -> ir.Either:
     return ir.Either("and" if _LOGICAL[operator] == "and" else "or", operands)
 
@@ -156,7 +160,7 @@ class ExpressionLowering(FunctionLowering):
         if helpers.is_export_table(arguments) and (
             callee.type == "identifier" or getattr(getattr(function, "key", None), "value", "") == "d"
         ):
-            function = member(ir.Import("tslib", line), "__export", line)
+            function = _helper("__export", line)
         if method := helpers.request_method(arguments, self.source):
             return ir.Block((ir.Set(None, call(function, line, *values)),), ir.Const(method))
         match function:
@@ -190,7 +194,7 @@ class ExpressionLowering(FunctionLowering):
             return member(self.expression(node), "__init__", line)
         variable = self.scopes.find(self.source.text(node)) if node.type == "identifier" else None
         if variable and variable.library:
-            return member(ir.Import("tslib", line), variable.library, line)
+            return _helper(variable.library, line)
         return self.expression(node)
 
     @staticmethod

@@ -1,7 +1,7 @@
 """Recognises the helpers that compilers and bundlers write into their output.
 
 They copy members by computed names and serve every module of a bundle, so to evaluate them would blur modules
-together. Calls to them go to the rules for `tslib` instead. Their own code is still read.
+together. Calls to them go to the rules for the global `__helpers__` instead. Their own code is still read.
 """
 
 import re

@@ -13,6 +13,7 @@ from blast_radius.frontends.javascript.syntax import Source, bare, field, parts
 Statements = list[ir.Statement]
 
 GLOBAL_OBJECT = "globalThis"
+"""JavaScript's own name for it. Its members named `__like_this__` stand for syntax, and the rules say what they do."""
 THIS_MODULE = ""
 """As an import: the importer's own exports."""
 _MODULE_CONSTANTS = {"__dirname": "__path__", "__filename": "__file__"}

@@ -10,7 +10,7 @@ from tree_sitter import Language, Node, Parser
 
 from blast_radius import ir
 from blast_radius.frontends.javascript.exports import lower_module
-from blast_radius.frontends.javascript.repairs import repaired
+from blast_radius.frontends.javascript.repairs import with_plain_declarations, without_unsupported_types
 from blast_radius.frontends.workers import ParseError
 
 # It ends a line, a comment and a shebang in JavaScript, but not always in the grammar.
@@ -37,8 +37,10 @@ def lower(data: bytes, path: str) -> ir.Function:
     root = _parser(grammar).parse(source).root_node
     if root.has_error and source.startswith(b"#!"):  # A script's name need not say that it is TypeScript.
         root = min(root, _parser("TypeScript").parse(source).root_node, key=lambda tree: tree.has_error)
+    if (grammar != "JavaScript" or root.has_error) and (plain := with_plain_declarations(source, root)) != source:
+        source, root = plain, _parser(grammar).parse(plain).root_node
     if root.has_error and grammar != "JavaScript":
-        source = repaired(source, root)
+        source = without_unsupported_types(source, root)
         root = _parser(grammar).parse(source).root_node
     if root.has_error:
         raise ParseError(f"is not valid {grammar}", _first_error(root).start_point.row + 1)

@@ -1,4 +1,4 @@
-"""Blanks out valid TypeScript that the grammar rejects. None of it does anything at run time."""
+"""Rewrites valid code that the grammars reject or misread. All else keeps its place."""
 
 import re
 
@@ -20,10 +20,28 @@ _UNSUPPORTED = [
     )
 ]
 _NOT_CODE = ("string_fragment", "comment", "regex_pattern", "jsx_text")
+_USING = re.compile(rb"using(?=[ \t]+[\w$]+\s*(?:=[^=]|:|of\b))")
+_BEFORE_USING = re.compile(rb"(?<![\w$.])(?:await[ \t]{1,8})?\Z")
 
 
-def repaired(source: bytes, root: Node) -> bytes:
-    """Only lines with an error change, and all else keeps its place."""
+def with_plain_declarations(source: bytes, root: Node) -> bytes:
+    """`using x = ...` as `const x = ...`. The grammar for TypeScript takes it for an assignment to a global."""
+    result = bytearray(source)
+    for found in _USING.finditer(source):
+        start, end = found.span()
+        before = _BEFORE_USING.search(source, max(start - 16, 0), start)
+        if before and _is_code(root, start):
+            result[before.start() : end] = b"const".rjust(end - before.start())
+    return bytes(result)
+
+
+def _is_code(root: Node, start: int) -> bool:
+    token = root.descendant_for_byte_range(start, start + 1)
+    return token is not None and token.type not in _NOT_CODE
+
+
+def without_unsupported_types(source: bytes, root: Node) -> bytes:
+    """Blanks out TypeScript that does nothing at run time, on the lines that have an error."""
     broken = _broken_rows(root)
     result = bytearray(source)
     for found in (found for pattern in _UNSUPPORTED for found in pattern.finditer(source)):
