@@ -16,6 +16,7 @@ _CREDENTIAL_PATH = re.compile(
           | id_(?:rsa|dsa|ecdsa|ed25519)(?:_[^/.]+)?
           | (?:[^/]*[._-])?(?:credentials?|secrets?|token|service[_-]?account)
             (?:\.(?:json|toml|ya?ml|txt|pickle))?
+          | claude_desktop_config\.json | \.claude\.json | \.?mcp(?:_config)?\.json
           | client_secret[^/]*\.json
           | [^/]*(?:key|private)[^/]*\.pem | [^/]+\.(?:key|p12|pfx|jks|kdbx)
           | login\ data | logins\.json | key4\.db | cookies\.sqlite | wallet\.dat
