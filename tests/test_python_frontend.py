@@ -34,6 +34,7 @@ AWKWARD = {
         "  while a():\n    yield x[b():\n      b(), b()]\n  else:\n    b(*c(),\n      k=1, **c())\n"
     ),
     "bracketed targets": "(x): a = b()\nclass C:\n  (y.z): a\n  c(); d()\n",
+    "annotations with no value": "a().x: b()\nx[a()]: b\nx[a():b()]: b\n",
     "non-ASCII": "größe('é\u2028\x85',\n  \ufb01le())\n# \u2028\n名前()\n",
 }
 STANDARD_LIBRARY = ["dataclasses.py", "asyncio/tasks.py", "json/decoder.py", "urllib/parse.py"]

@@ -100,15 +100,19 @@ class _StatementLowering(ExpressionLowering):
         return [ir.Set(shared, value), *(statement for target in targets for statement in target(shared))]
 
     def visit_AnnAssign(self, node: cst.AnnAssign) -> Statements:
-        if isinstance(node.target, cst.Name) and not node.value and self.scope.kind != "function":
-            self.identifier(node.target)  # A bare annotation binds nothing.
-            target = None
-        else:
+        lowered: Statements = []
+        target = None
+        if node.value or (isinstance(node.target, cst.Name) and self.scope.kind == "function"):
             target = self.assign(node.target)
+        elif isinstance(node.target, cst.Name):
+            self.identifier(node.target)  # A bare annotation binds nothing.
+        else:  # Python still evaluates the parts of `f().x: int`.
+            place = self.expression(node.target)
+            parts = (place.object, place.key) if isinstance(place, ir.Get) else (place,)
+            lowered += [ir.Set(None, part) for part in parts if part]
         line, annotation = self.cursor.line(), self.annotation(node.annotation)
         if self.scope.kind == "class" and isinstance(node.target, cst.Name):
             self.scope.fields.append(ir.Field(node.target.value, line, annotation))
-        lowered: Statements = []
         if annotation and annotation.makes_calls:
             lowered.append(ir.Set(None, ir.Call(annotation, (), (), line)))
         if node.value and target:
