@@ -93,7 +93,8 @@ def reader(subject: str, folder: Path) -> Callable[[str, bytes], None]:
         if name == "package.json":  # Discovery lets only one with install scripts through.
             data = msgspec.json.encode({"scripts": {"install": data.decode(errors="replace")}})
         with suppress(ParseError, RecursionError):
-            module = msgspec.msgpack.decode(msgspec.msgpack.encode(lower(data, name)), type=ir.Function)
+            module = lower(data, name)
+            msgspec.msgpack.decode(msgspec.msgpack.encode(module), type=ir.Function)
             with suppress(SyntaxError, ValueError, MemoryError):
                 if subject == "python" and (
                     faults := disagreements(written_calls(ast.parse(decode_source(data))), module)

@@ -6,7 +6,6 @@ The library is that of the interpreter which runs this, with its tests and witho
 import ast
 import sys
 import sysconfig
-import time
 import warnings
 from collections import Counter
 from importlib.util import decode_source
@@ -16,42 +15,38 @@ sys.path.append(str(Path(__file__).parent.parent / "tests"))
 
 from calls import disagreements, written_calls
 
-from blast_radius.frontends.workers import Job, Workers, decode
-from blast_radius.model.inventory import BlindSpot
+from blast_radius.frontends.python.parsing import lower
+from blast_radius.frontends.workers import ParseError
+
+FAULTS = ("files lost", "calls missing, misplaced or invented")
 
 
 def main() -> int:
     root = Path(sysconfig.get_path("stdlib"))
-    paths = [path for path in sorted(root.rglob("*.py")) if "site-packages" not in path.parts]
     warnings.simplefilter("ignore")
-    sys.setrecursionlimit(20_000)
+    sys.setrecursionlimit(4000)
     counts: Counter[str] = Counter()
-    start, workers = time.perf_counter(), Workers()
-    workers.start([Job("python", str(path.relative_to(root)), path.read_bytes()) for path in paths])
-    for job, encoded in workers.results():
-        lowered = decode(job.path, encoded)
+    for path in sorted(path for path in root.rglob("*.py") if "site-packages" not in path.parts):
+        content = path.read_bytes()
         try:
-            written = written_calls(ast.parse(decode_source(job.content)))
+            module = lower(content, path.name)
+        except ParseError as error:
+            module = error
+        try:
+            written = written_calls(ast.parse(decode_source(content)))
         except (SyntaxError, ValueError):
-            written = None
-        if isinstance(lowered, BlindSpot) and (written is not None or lowered.kind != "parse-error"):
-            counts["files lost"] += 1
-            print(f"{job.path}:{lowered.line}: {lowered.message}")
-        elif written is None or isinstance(lowered, BlindSpot):
             counts["files that CPython refuses"] += 1
-        else:
-            faults = disagreements(written, lowered)
-            counts.update(files=1, lines=job.content.count(b"\n"), calls=sum(map(len, written.values())))
-            counts["calls missing, misplaced or invented"] += len(faults)
-            for fault in faults:
-                print(f"{job.path}: {fault}")
-    print(f"Python {sys.version.split()[0]}, {time.perf_counter() - start:.0f} s")
-    for name in ("files", "lines", "calls", "files that CPython refuses", *_FAULTS):
+            continue
+        counts.update(files=1, lines=content.count(b"\n"), calls=sum(map(len, written.values())))
+        is_lost = isinstance(module, ParseError)
+        for fault in [f"line {module.line} {module}"] if is_lost else disagreements(written, module):
+            counts[FAULTS[0] if is_lost else FAULTS[1]] += 1
+            print(f"{path.relative_to(root)}: {fault}")
+    print(f"Python {sys.version.split()[0]}")
+    for name in ("files", "lines", "calls", "files that CPython refuses", *FAULTS):
         print(f"{counts[name]:>10,} {name}")
-    return any(counts[name] for name in _FAULTS)
+    return any(counts[name] for name in FAULTS)
 
-
-_FAULTS = ("files lost", "calls missing, misplaced or invented")
 
 if __name__ == "__main__":
     sys.exit(main())

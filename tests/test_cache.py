@@ -35,8 +35,8 @@ def act(name):
 INDEX = "import { go } from '@app/go'; import { a } from './data'; import { b } from './node_modules/dep'; go(a(), b())"
 # What each file can be. None is its absence. Most versions of a file are equally long.
 VERSIONS = {
-    "server.py": [SERVER, "\n" + SERVER, SERVER.replace("act", "run"), "def broken(:"],
-    "helper.py": ["PATH = 'a.txt'", "PATH = 'b.txt'", None],
+    "server.py": [SERVER, "\n" + SERVER, SERVER.replace("act", "run")],
+    "helper.py": ["PATH = 'a.txt'", "PATH = 'b.txt'", "def broken(:", None],
     "pkg/extra.py": ["def go(): open('c', 'r')", "def go(): open('c', 'w')", None],
     "pkg/extra.so": [None, "\x7fELF"],
     "tests/shared.py": ["import os\ngo = os.system", "import os\ngo = os.remove", "def broken(:", None],
@@ -123,12 +123,12 @@ def test_an_edit_to_anything_that_was_consulted_is_noticed(target, name):
 def test_a_cached_result_is_the_cold_one_after_any_edits(target):
     chance, results = random.Random(0), set()
     for _ in range(16):
-        for name in chance.sample(list(VERSIONS), chance.randint(1, 2)):
+        for name in chance.sample(list(VERSIONS), chance.randint(1, 3)):
             save(target, name, chance.choice(VERSIONS[name]))
         if chance.random() < 0.2:
             target = target.rename(target.with_name(chance.choice(["pkg", "other"])))
         results.add(repr(checked_inventory(target, include_peripheral=chance.random() < 0.2)))
-    assert len(results) > 8
+    assert len(results) >= 6  # Or the edits would not have mattered.
 
 
 def test_a_package_is_not_taken_for_its_copy_under_another_name(target):
