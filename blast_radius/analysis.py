@@ -12,6 +12,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from blast_radius.cache import Store, open_store
+from blast_radius.cache.packing import PackedInventory, pack, unpack
 from blast_radius.cache.records import keep, key_of, recall
 from blast_radius.catalog.files import shipped_digest, user_rules
 from blast_radius.frontends import index_modules
@@ -93,6 +94,11 @@ class _Part(Struct):
     inventory: Inventory
     outcomes: dict[str, BlindSpot | None]
     """Each file that came into scope, with the reason if it could not be read."""
+
+
+class _KeptPart(Struct):
+    inventory: PackedInventory
+    outcomes: dict[str, BlindSpot | None]
     rests_on: list[Answer]
 
 
@@ -129,8 +135,8 @@ class _Language:
         return key_of(self._name, self._rulebook.identity(self._name), layout, self._reader.answers())
 
     def recall(self) -> _Part | None:
-        part = recall(self._store, self._key, _Part) if self._store else None
-        return part if part and self._reader.would_give(part.rests_on) else None
+        kept = recall(self._store, self._key, _KeptPart) if self._store else None
+        return _Part(unpack(kept.inventory), kept.outcomes) if kept and self._reader.would_give(kept.rests_on) else None
 
     def start_lowering(self, stack: ExitStack) -> "LoweredFiles":
         from blast_radius.frontends.files import LoweredFiles
@@ -151,11 +157,10 @@ class _Language:
             progress("following calls")
         inventory = build_inventory(self._tree, self.files, modules, lowered.load, catalog, self._copies)
         outcomes = {path: o if isinstance(o, BlindSpot) else None for path, o in sorted(lowered.outcomes.items())}
-        part = _Part(inventory, outcomes, self._reader.answers() if self._store else [])
         # A crash may be the machine's doing, and not happen again.
         if self._store and not any(s and s.kind == "crash" for s in (*outcomes.values(), *inventory.blind_spots)):
-            keep(self._store, self._key, part)
-        return part
+            keep(self._store, self._key, _KeptPart(pack(inventory), outcomes, self._reader.answers()))
+        return _Part(inventory, outcomes)
 
 
 def _parts(languages: list[_Language], progress: Progress | None) -> list[_Part]:
