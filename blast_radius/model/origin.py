@@ -40,4 +40,6 @@ class OpenTarget(Struct, frozen=True):
     def complete(self, tree: SourceTree) -> SourceTree:
         """Add to what was found under `root`."""
         files = tuple(replace(file, scope="shipped") if file.path in self.launched else file for file in tree.files)
-        return replace(tree, files=files, blind_spots=(*tree.blind_spots, *self.blind_spots))
+        known = {(spot.kind, spot.name) for spot in self.blind_spots}
+        others = (spot for spot in tree.blind_spots if (spot.kind, spot.name) not in known)
+        return replace(tree, files=files, blind_spots=(*others, *self.blind_spots))

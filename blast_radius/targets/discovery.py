@@ -15,6 +15,7 @@ from blast_radius.targets.listing import MAX_LINKED_ENTRIES, Entry, list_folder
 from blast_radius.targets.metadata import read_metadata
 from blast_radius.targets.metadata.record import canonical_name
 from blast_radius.targets.scope import Layout
+from blast_radius.targets.submodules import missing_submodules
 
 _BUILD_SCRIPTS = ("setup.py", "hatch_build.py", "pdm_build.py")
 _BUILD_COPY = re.compile(r"(?P<project>(?:.*/)?)build/lib(?:\.[^/]+)?/(?P<module>.+)")
@@ -54,6 +55,8 @@ def discover(root: Path, *, include_peripheral: bool = False) -> SourceTree:
         if file := code_file(resolved, entry, scope, listing, metadata.installers.get(entry.path)):
             is_exposed = entry.path in metadata.scripts
             files.append(replace(file, install_time=True, is_exposed=is_exposed) if install_time else file)
+    empty = (Entry(folder, "closed-folder") for folder, names in listing.folders.items() if folder and not names)
+    metadata.blind_spots += missing_submodules(resolved, [each.path for each in empty if scope_of(each) == "shipped"])
     if not include_peripheral:
         files = _set_aside_build_output(files, metadata.distributions)
     return SourceTree(

@@ -6,8 +6,10 @@ A false skip hides code, so a name counts only where convention leaves no doubt:
 
 import os
 import re
+from collections.abc import Iterator
 from pathlib import Path
 
+from blast_radius.model.declaration import MANIFEST_NAME
 from blast_radius.model.tree import Scope
 from blast_radius.targets.files import MAX_FILE_BYTES
 from blast_radius.targets.listing import Entry, Listing
@@ -15,6 +17,7 @@ from blast_radius.targets.listing import Entry, Listing
 _PROJECT_FILES = frozenset(
     {"pyproject.toml", "setup.py", "setup.cfg", "requirements.txt", "package.json", "go.mod", "Cargo.toml"}
 )
+_OWN_FILES = frozenset({"pyproject.toml", MANIFEST_NAME})
 _ENVIRONMENT_MARKERS = frozenset({"pyvenv.cfg", "conda-meta", "CACHEDIR.TAG"})
 _ENVIRONMENT_FOLDERS = re.compile(
     r"node_modules|__pypackages__|htmlcov"
@@ -87,7 +90,7 @@ class Layout:
 
     def _scope_of_folder(self, folder: str, names: frozenset[str]) -> Scope:
         parent, _, name = folder.rpartition("/")
-        if self._scopes[parent] == "environment" or self._is_environment(name, names):
+        if self._scopes[parent] == "environment" or self._is_environment(folder, names):
             return "environment"
         name = name.lower()
         if name in _TEST_SUPPORT_FOLDERS or (parent in self._projects and _PERIPHERAL_FOLDERS.fullmatch(name)):
@@ -98,15 +101,16 @@ class Layout:
             return "peripheral"
         return self._scopes[parent]
 
-    def _is_environment(self, name: str, names: frozenset[str]) -> bool:
+    def _is_environment(self, folder: str, names: frozenset[str]) -> bool:
+        name = folder.rpartition("/")[2]
         if "__init__.py" in names:
             return False
-        if _ENVIRONMENT_FOLDERS.fullmatch(name) or not names.isdisjoint(_ENVIRONMENT_MARKERS):
+        is_marked = not names.isdisjoint(_ENVIRONMENT_MARKERS) and names.isdisjoint(_OWN_FILES)
+        if is_marked or _ENVIRONMENT_FOLDERS.fullmatch(name):
             return True
         # `python -m venv .` mixes an environment with the project's own files.
-        return "pyvenv.cfg" in self._names[""] and (
-            name == "site-packages" or (name in ("bin", "Scripts") and "activate" in names)
-        )
+        is_part = name == "site-packages" or (name in ("bin", "Scripts") and "activate" in names)
+        return is_part and any("pyvenv.cfg" in self._names[each] for each in _folders_above(folder))
 
     def _is_peripheral_file(self, entry: Entry) -> bool:
         name = entry.name.lower()
@@ -126,6 +130,12 @@ class Layout:
                 return _IMPORTS_TEST_RUNNER.search(file.read(MAX_FILE_BYTES)) is not None
         except OSError:
             return False
+
+
+def _folders_above(path: str) -> Iterator[str]:
+    while path:
+        path = path.rpartition("/")[0]
+        yield path
 
 
 def _folders_above_tests(listing: Listing) -> set[str]:
