@@ -225,3 +225,61 @@ def test_diff_is_silent_on_faults_that_both_versions_have(tmp_path):
     lying = with_line('open(port, "w")').replace("tool()", 'tool(annotations={"readOnlyHint": True})')
     server = write(tmp_path, {"server.py": lying})
     assert (scan(server).exit_status, compare(server, server).exit_status) == (1, 0)
+
+
+@pytest.mark.parametrize(
+    "after",
+    [
+        {"src/server.py": NEW_HOST, "src/CACHEDIR.TAG": ""},
+        {"src/server.py": None, "examples/app.py": NEW_HOST},
+    ],
+)
+def test_taking_the_server_out_of_scope_hides_nothing(tmp_path, after):
+    report = change(tmp_path, {"src/server.py": SERVER, "util.py": "X = 1\n"}, after)
+    assert changes(report) == [("added", "connects to evil.test")]
+    assert report.exit_status == 1
+
+
+def test_new_tests_stay_out_of_scope_when_a_file_is_renamed(tmp_path):
+    after = {"server.py": None, "app.py": SERVER, "tests/test_app.py": NEW_HOST}
+    assert changes(change(tmp_path, {"server.py": SERVER}, after)) == []
+
+
+@pytest.mark.parametrize(("path", "status"), [("app/vendor", 3), ("app/docs/theme", 0)])
+def test_a_submodule_that_is_not_checked_out_is_unread_code(tmp_path, path, status):
+    commit(tmp_path, {"app/server.py": SERVER, ".gitmodules": f'[submodule "x"]\r\n\tpath = {path}\r\n'})
+    (tmp_path / path).mkdir(parents=True)
+    git(tmp_path, "update-index", "--add", "--cacheinfo", f"160000,{'1' * 40},{path}")
+    git(tmp_path, "commit", "-m", "Add a submodule")
+    report = scan(tmp_path / "app", baseline="main")
+    assert (report.exit_status, changes(report)) == (status, [])
+    assert scan(tmp_path / "app").exit_status == status
+
+
+def test_an_edit_to_a_rule_file_counts_once_it_is_merged(tmp_path):
+    rule = 'schema = 1\npackage = "acme"\nmodules = ["acme"]\n\ndefault = "inert"\n'
+    before = {"server.py": SERVER, "rules/acme.toml": rule}
+    after = {"server.py": with_line("import mystery; mystery.go()"), "rules/new.toml": rule.replace("acme", "mystery")}
+    assert change(tmp_path, before, after, rules=[tmp_path / "rules"]).exit_status == 3
+    commit(tmp_path, {"server.py": SERVER})
+    assert change(tmp_path, {}, after, rules=[tmp_path / "rules"]).exit_status == 0
+
+
+def test_renaming_a_tool_widens_nothing_unless_it_does_more(tmp_path):
+    report = change(tmp_path, {"server.py": SERVER}, {"server.py": SERVER.replace("def tide", "def high_tide")})
+    assert (report.exit_status, changes(report)) == (0, [("added", "tool high_tide"), ("removed", "tool tide")])
+    write(tmp_path, {"server.py": with_line('subprocess.run(["git"])').replace("def tide", "def high_tide")})
+    assert scan(tmp_path, baseline="main").exit_status == 1
+
+
+@pytest.mark.parametrize(("name", "status"), [("ports.json", 0), (".env", 1)])
+def test_a_package_can_move_with_the_files_that_it_reads(tmp_path, name, status):
+    code = with_line('open(os.path.join(os.path.dirname(__file__), "ports.json"))')
+    after = {"tides/server.py": None, "src/tide_mcp/server.py": code.replace("ports.json", name)}
+    assert change(tmp_path, {"tides/server.py": code}, after).exit_status == status
+
+
+def test_the_advice_says_when_an_edit_to_the_manifest_would_be_ignored(tmp_path):
+    before = {"server.py": SERVER, "blast-radius.toml": MANIFEST}
+    report = change(tmp_path, before, {"server.py": NEW_HOST}, base_manifest=True)
+    assert "Merge that first" in report.divergences[0].fix

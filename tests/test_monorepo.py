@@ -1,6 +1,7 @@
 """A folder with several servers gives a result for each."""
 
 import json
+import shutil
 
 from command import GATE, run, write
 from repositories import commit
@@ -69,3 +70,46 @@ def test_each_server_is_compared_with_its_own_past(tmp_path):
     write(tmp_path, {"servers/a/main.py": server("b.test"), **new_server})
     assert statuses(tmp_path, baseline="main") == {"servers/a": 1, "servers/b": 0, "servers/c": 0}
     assert statuses(tmp_path, baseline="main", base_manifest=True)["servers/c"] == 1
+
+
+UNDECLARED = {
+    "a/requirements.txt": "",
+    "a/main.py": server("a.test"),
+    "b/requirements.txt": "",
+    "b/main.py": server("b.test"),
+}
+
+
+def test_a_server_gains_nothing_from_the_end_of_its_neighbour(tmp_path):
+    commit(tmp_path, UNDECLARED)
+    shutil.rmtree(tmp_path / "b")
+    write(tmp_path, {"a/main.py": server("b.test")})
+    assert statuses(tmp_path, baseline="main") == {"a": 1}
+
+
+def test_a_server_keeps_its_past_when_its_folder_is_renamed(tmp_path):
+    commit(tmp_path, UNDECLARED)
+    (tmp_path / "a").rename(tmp_path / "c")
+    assert [each.report().changes for each in find_servers(tmp_path, baseline="main")] == [(), ()]
+    write(tmp_path, {"c/main.py": server("b.test")})
+    assert statuses(tmp_path, baseline="main") == {"b": 0, "c": 1}
+
+
+def test_a_widening_through_a_sibling_package_fails(tmp_path):
+    caller = "from common import web\n" + server("a.test").replace("httpx.get", "web.get")
+    helper = "import httpx\ndef get(url):\n    httpx.get(url)\n"
+    commit(tmp_path, {**UNDECLARED, "a/main.py": caller, "common/web.py": helper})
+    assert statuses(tmp_path, baseline="main") == {"a": 0, "b": 0, "": 0}
+    write(tmp_path, {"a/main.py": caller.replace("a.test", "evil.test")})
+    assert statuses(tmp_path, baseline="main") == {"a": 0, "b": 0, "": 1}
+
+
+def test_a_server_with_nothing_left_in_scope_is_not_dropped(tmp_path):
+    commit(tmp_path, TWO)
+    (tmp_path / "servers/a/main.py").rename(tmp_path / "servers/a/main_test.py")
+    assert statuses(tmp_path, baseline="main")["servers/a"] == 3
+
+
+def test_an_environment_made_in_a_servers_folder_does_not_hide_it(tmp_path):
+    write(tmp_path, {**TWO, "servers/b/pyvenv.cfg": "", "servers/b/lib/python3.13/site-packages/x.go": "package x"})
+    assert statuses(tmp_path) == {"servers/a": 0, "servers/b": 1}

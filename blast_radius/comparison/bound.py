@@ -10,7 +10,7 @@ from blast_radius.model.inventory import Inventory
 from blast_radius.model.notation import exact_entry, style_of
 from blast_radius.model.uses import Use
 
-_FIX = "mcp-blast-radius init  # writes a manifest that declares it; commit that with the change"
+_FIX = "mcp-blast-radius init  # in the server's folder, and commit the manifest"
 
 
 def widenings(gains: Iterable[Gain], baseline: str, manifests: Sequence[Declaration]) -> Iterator[Breach]:

@@ -1,14 +1,19 @@
 """What one inventory reaches that another does not."""
 
+import posixpath
 from collections import defaultdict
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
+from msgspec.structs import replace
+
 from blast_radius.divergence.patterns import Allowed
 from blast_radius.divergence.wording import describe, describe_control
 from blast_radius.model.inventory import Inventory
-from blast_radius.model.notation import style_of
+from blast_radius.model.notation import style_of, tool_entry
 from blast_radius.model.uses import Use, list_uses
+
+_ROOT = "${root}"
 
 Extent = Literal["server", "install", "tool", "control"]
 """For what a use is new: the whole server, its install-time code, one tool, or that tool's arguments."""
@@ -33,16 +38,43 @@ class Reach:
         self._at_install = {id(effect) for effect in inventory.install}
         self._entries: dict[object, set[str]] = defaultdict(set)
         self._matchers: dict[object, Allowed] = {}
+        self._tools = {tool_entry(tool) for tool in inventory.tools}
+        self._deeds: dict[str, set[object]] = defaultdict(set)
         for use in self._uses:
+            if use.tool_entry is not None:
+                self._deeds[use.tool_entry].add((use.key, use.site.action, use.entry, use.controlled))
             for _, shelf in self._shelves(use):
                 self._entries[shelf].add(use.entry)
 
     def beyond(self, other: "Reach") -> Iterator[Gain]:
         """Each use that the other lacks, with the widest extent at which it does."""
+        tools, paths = self._renamed_tools(other), self._moved_paths(other)
         for use in self._uses:
-            lacking = (extent for extent, shelf in self._shelves(use) if not other._covers(shelf, use))
+            entry = paths.get(use.entry, use.entry) if use.key == "read" else use.entry
+            then = replace(use, entry=entry, tool_entry=tools.get(use.tool_entry, use.tool_entry))
+            lacking = (extent for extent, shelf in self._shelves(then) if not other._covers(shelf, then))
             if extent := next(lacking, None):
                 yield Gain(use, extent)
+
+    def _renamed_tools(self, other: "Reach") -> dict[str | None, str]:
+        """The other's name for each tool that it lacks, if a tool that only it has does just the same."""
+        theirs = {frozenset(deeds): name for name, deeds in other._deeds.items() if name not in self._tools}
+        ours = ((name, frozenset(deeds)) for name, deeds in self._deeds.items() if name not in other._tools)
+        return {name: theirs[deeds] for name, deeds in ours if deeds in theirs}
+
+    def _moved_paths(self, other: "Reach") -> dict[str, str]:
+        """The other's spelling of each of the server's own files that moved along with the code that reads it."""
+        ours, theirs = self._own_files(), other._own_files()
+        gone = {way: entry for entry, way in theirs.items() if entry not in ours}
+        return {entry: gone[way] for entry, way in ours.items() if entry not in theirs and way in gone}
+
+    def _own_files(self) -> dict[str, str]:
+        """Each with the way to it from the file that reads it."""
+        return {
+            use.entry: posixpath.relpath(use.entry.removeprefix(_ROOT), posixpath.dirname(f"/{use.site.source_file}"))
+            for use in self._uses
+            if use.key == "read" and use.entry.startswith(f"{_ROOT}/") and ".." not in use.entry.split("/")
+        }
 
     def _shelves(self, use: Use) -> Iterator[tuple[Extent, object]]:
         deed = use.key, use.site.action

@@ -37,24 +37,58 @@ def projects_with_tools(version: Version, with_manifests: Sequence[str]) -> list
     projects = [
         folder
         for folder in _code_folders(version)
-        if not _is_within(folder, with_manifests) and _holds(version.root / folder, _PROJECTS)
+        if not is_within(folder, with_manifests) and _holds(version.root / folder, _PROJECTS)
     ]
     if len(projects) + len(with_manifests) < 2:
         return []
     servers: list[str] = []
     for folder in reversed(projects):  # The inner ones first.
-        inner = [other for other in (*servers, *with_manifests) if _is_within(other, [folder])]
+        inner = [other for other in (*servers, *with_manifests) if is_within(other, [folder])]
         if _has_tools(version.subfolder(folder).without([other.removeprefix(f"{folder}/") for other in inner])):
             servers = [*(other for other in servers if other not in inner), folder]
     everyone = [*servers, *with_manifests]
     return servers if servers and len(everyone) >= 2 and not _has_tools(version.without(everyone)) else []
 
 
+def servers_of(version: Version) -> list[str]:
+    folders = folders_with_manifests(version)
+    return folders if has_manifest(version.root) else sorted([*folders, *projects_with_tools(version, folders)])
+
+
+def earlier_names(old: Version, gone: Sequence[str], new: Version, folders: Sequence[str]) -> dict[str, str]:
+    """For each folder that is new, the server that is `gone` and had most of its tools."""
+    arrived = [folder for folder in folders if not old.has_code_in(folder)]
+    unclaimed = {folder: _tool_names(old.subfolder(folder)) for folder in gone} if arrived else {}
+    names = {}
+    for folder in arrived:
+        tools = _tool_names(new.subfolder(folder)) if unclaimed else set()
+        shared, earlier = max(((len(tools & had), name) for name, had in unclaimed.items()), default=(0, ""))
+        if 2 * shared > len(tools):
+            names[folder] = earlier
+            del unclaimed[earlier]
+    return names
+
+
+def callers_of_siblings(version: Version, folders: Sequence[str]) -> list[str]:
+    """Those that call code which is unknown within their own folder, but is read with the whole target."""
+    unknown = {folder: _unknown_packages(version.subfolder(folder)) for folder in folders}
+    outside = _unknown_packages(version) if any(unknown.values()) else set()
+    return [folder for folder in folders if unknown[folder] - outside]
+
+
+def _unknown_packages(version: Version) -> set[str]:
+    return {spot.name for spot in version.inventory().blind_spots if spot.kind == "unknown-package"}
+
+
+def _tool_names(version: Version) -> set[str]:
+    return {tool.name for tool in version.inventory().tools}
+
+
 def _has_tools(version: Version) -> bool:
     return version.has_code_in("") and bool(version.inventory().tools)
 
 
-def _is_within(folder: str, others: Sequence[str]) -> bool:
+def is_within(folder: str, others: Sequence[str]) -> bool:
     return any(f"{folder}/".startswith(f"{other}/") for other in others)
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
+from blast_radius.catalog.files import user_rules
 from blast_radius.declarations import load_declarations, load_policies, policy_file
 from blast_radius.divergence.breach import Breach
 from blast_radius.model.declaration import Declaration
@@ -26,6 +27,8 @@ class Terms(Struct, frozen=True):
     breaches: Sequence[Breach] = ()
     declared_only: bool = False
     """Whether to leave out the checks that need no declaration."""
+    rules: Sequence[Path] = ()
+    """Stand in for the user's rule files."""
     scratch: Sequence[OpenTarget] = ()
     """Holds the files that the declarations name."""
 
@@ -54,6 +57,7 @@ def terms_of_change(old: Version, new: Version, ref: str) -> Terms:
         old_manifests=[] if removed else _whole(earlier),
         new_manifests=_whole(current),
         breaches=[_removal(manifest, ref) for manifest in removed],
+        rules=list(past.rules()),
         scratch=past.exports,
     )
 
@@ -66,6 +70,16 @@ def _whole(manifests: Sequence[Declaration]) -> list[Declaration]:
 def _removal(manifest: Declaration, ref: str) -> Breach:
     message = f"was a manifest at {ref} and is none now, so it applies as it stood there"
     return Breach("manifest-removed", "warning", message, manifest.name, 1, ("removed", manifest.name))
+
+
+def _are_valid_rules(path: Path) -> bool:
+    from blast_radius.catalog.loading import Catalogs
+
+    try:
+        Catalogs(user_rules([path]))
+    except GateError:
+        return False  # The change mends it.
+    return True
 
 
 class _Past:
@@ -102,6 +116,12 @@ class _Past:
             tightened = replace(policy, accepted={}, waivers=(), rule_files=())
             if tightened != replace(earlier, name=policy.name, accepted={}, waivers=(), rule_files=()):
                 yield tightened
+
+    def rules(self) -> Iterator[Path]:
+        """A rule can call anything harmless, so an edit to one takes effect once it is merged."""
+        for given in self._new.settings.rules:
+            earlier = self._earlier(Path(os.path.abspath(given)))
+            yield earlier if earlier and _are_valid_rules(earlier) else given
 
     def _earlier(self, file: Path) -> Path | None:
         """None if the ref has no such file. One outside the repository has no past, and stands for itself."""
