@@ -7,7 +7,6 @@ import os
 import sys
 import time
 from collections.abc import Callable, Iterator
-from pathlib import Path
 
 from blast_radius.model.errors import GateError
 from blast_radius.reports.inert import inert, without_runner_commands
@@ -75,9 +74,10 @@ def write_stdout(text: str) -> None:
             raise GateError(f"cannot write to standard output: {error.strerror}") from error
 
 
-def write_file(file: Path, text: str) -> None:
+def write_file(file: os.PathLike[str], text: str) -> None:
     try:
-        file.write_bytes(text.encode())
+        with open(file, "wb") as stream:
+            stream.write(text.encode())
     except OSError as error:
         raise GateError(f"cannot write {file}: {error.strerror}") from error
 

@@ -1,14 +1,19 @@
 """Options that several commands share."""
 
 import argparse
-from pathlib import Path
-from typing import Any
 
 from blast_radius.reports.formats import FORMATS
 from blast_radius.version import VERSION
 
+TYPE_CHECKING = False  # Importing `typing` and `pathlib` would be a fifth of `--help`.
+if TYPE_CHECKING:
+    from pathlib import Path
+    from typing import Any
 
-def path(text: str) -> Path:
+
+def path(text: str) -> "Path":
+    from pathlib import Path
+
     # `Path("")` is the working folder, so an unset shell variable would scan the wrong thing.
     if not text:
         raise argparse.ArgumentTypeError("the path is empty")
@@ -41,7 +46,7 @@ def add_scan_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--no-cache", dest="cache", action="store_false", help="neither read nor write the cache")
 
 
-def scan_settings(parsed: argparse.Namespace) -> dict[str, Any]:
+def scan_settings(parsed: argparse.Namespace) -> "dict[str, Any]":
     """What `add_scan_options` collected, as keywords for the Python API."""
     return {"rules": parsed.rules, "include_peripheral": parsed.include_peripheral, "cache": parsed.cache}
 
@@ -70,7 +75,7 @@ def add_verdict_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-v", "--verbose", action="store_true", help="leave nothing out of a text or Markdown report")
 
 
-def verdict_settings(parsed: argparse.Namespace) -> dict[str, Any]:
+def verdict_settings(parsed: argparse.Namespace) -> "dict[str, Any]":
     """Those of `add_verdict_options` and `add_scan_options`."""
     mode = "advisory" if parsed.gate_mode == "advisory" else "enforce"
     return {"gate_mode": mode, "policy": parsed.policy, **scan_settings(parsed)}

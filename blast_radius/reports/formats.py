@@ -1,8 +1,8 @@
 """The formats by name. Each renderer is imported only if it is asked for."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
+TYPE_CHECKING = False  # `--help` imports this, and can do without `typing`.
 if TYPE_CHECKING:
     from blast_radius.model.report import Report
 

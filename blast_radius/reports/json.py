@@ -3,12 +3,13 @@
 import functools
 import json
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
-from msgspec import Struct
-from msgspec.structs import asdict
+import msgspec
+from msgspec import Raw, Struct
+from msgspec.structs import asdict, replace
 
-from blast_radius.model.inventory import BlindSpot, Effect, Finding, Target, Tool
+from blast_radius.model.inventory import BlindSpot, CallStep, Effect, Finding, Target, Tool
 from blast_radius.model.report import Divergence, Report, Status
 from blast_radius.reports.inert import INLINE_COMMAND
 from blast_radius.reports.secrets import mask_text
@@ -18,16 +19,18 @@ VERDICTS = {Status.PASSED: "passed", Status.VIOLATION: "violation", Status.CANNO
 _ONLY_IF_SET = ("column", "language", "introduced_at", "before", "after")
 
 Document = dict[str, object]
+_Effects = Callable[[Iterable[Effect]], Raw]
 
 
 def render_json(report: Report) -> str:
     """The report as JSON. One with a label, which tells it from those of other targets, takes one line."""
-    document = {"target": report.label, **_document(report)} if report.label else _document(report)
-    text = json.dumps(_cleaned(document, report.declarations), indent=None if report.label else 2)
+    clean = _cleaner(report.declarations)
+    document = ({"target": report.label} if report.label else {}) | _document(report, _effect_encoder(clean))
+    text = msgspec.json.format(msgspec.json.encode(clean(document)), indent=0 if report.label else 2).decode()
     return INLINE_COMMAND.sub(r"\\u0023", text) + "\n"
 
 
-def _document(report: Report) -> Document:
+def _document(report: Report, effects: _Effects) -> Document:
     inventory = report.inventory
     blocking, accepted = set(report.blocking_spots), set(report.accepted_spots)
     return {
@@ -44,13 +47,13 @@ def _document(report: Report) -> Document:
         "divergences": [_divergence(divergence) for divergence in report.divergences],
         "blast_radius": {
             "findings": [_with_targets(finding) for finding in inventory.findings],
-            "tools": [_tool(tool) for tool in inventory.tools if tool.kind == "tool"],
-            "resources": [_tool(tool) for tool in inventory.tools if tool.kind == "resource"],
-            "prompts": [_tool(tool) for tool in inventory.tools if tool.kind == "prompt"],
-            "routes": [_tool(tool) for tool in inventory.tools if tool.kind == "route"],
-            "start_up": [_effect(effect) for effect in inventory.start_up],
-            "install": [_effect(effect) for effect in inventory.install],
-            "unattributed": [_effect(effect) for effect in inventory.unattributed],
+            "tools": [_tool(tool, effects) for tool in inventory.tools if tool.kind == "tool"],
+            "resources": [_tool(tool, effects) for tool in inventory.tools if tool.kind == "resource"],
+            "prompts": [_tool(tool, effects) for tool in inventory.tools if tool.kind == "prompt"],
+            "routes": [_tool(tool, effects) for tool in inventory.tools if tool.kind == "route"],
+            "start_up": effects(inventory.start_up),
+            "install": effects(inventory.install),
+            "unattributed": effects(inventory.unattributed),
             "blind_spots": [_blind_spot(spot, blocking, accepted) for spot in inventory.blind_spots],
             "dependencies": [asdict(dependency) for dependency in inventory.dependencies],
             "scanned_files": inventory.scanned_files,
@@ -83,16 +86,25 @@ def _with_targets(record: Finding | Effect) -> Document:
     return {**_fields(record), "targets": _texts(record.targets), "target_patterns": patterns}
 
 
-def _effect(effect: Effect) -> Document:
-    return {
-        **_with_targets(effect),
-        "call_path": [_fields(step) for step in effect.call_path],
-        "sends_env": _texts(effect.sends_env),
-        "sends_files": _texts(effect.sends_files),
-    }
+def _effect_encoder(clean: Callable[[object], object]) -> _Effects:
+    """Many tools reach the same effects through the same steps, so each is cleaned only once."""
+
+    @functools.cache
+    def step(step: CallStep) -> Raw:
+        return Raw(msgspec.json.encode(clean(_fields(step))))
+
+    @functools.cache
+    def pathless(effect: Effect) -> dict[str, object]:
+        sends = {"sends_env": _texts(effect.sends_env), "sends_files": _texts(effect.sends_files)}
+        return {name: clean(value) for name, value in (_with_targets(effect) | sends).items()}
+
+    def whole(effect: Effect) -> Document:
+        return pathless(replace(effect, call_path=())) | {"call_path": list(map(step, effect.call_path))}
+
+    return lambda effects: Raw(msgspec.json.encode(list(map(whole, effects))))
 
 
-def _tool(tool: Tool) -> Document:
+def _tool(tool: Tool, effects: _Effects) -> Document:
     return {
         "name": tool.name,
         "source_file": tool.source_file,
@@ -101,7 +113,7 @@ def _tool(tool: Tool) -> Document:
         "description": tool.description,
         "annotations": dict(sorted(tool.annotations.items())),
         "listed": tool.listed,
-        "effects": [_effect(effect) for effect in tool.effects],
+        "effects": effects(tool.effects),
     }
 
 
@@ -109,15 +121,16 @@ def _blind_spot(spot: BlindSpot, blocking: set[BlindSpot], accepted: set[BlindSp
     return {**_fields(spot), "blocking": spot in blocking, "accepted": spot in accepted}
 
 
-def _cleaned(document: Document, declarations: Iterable[str]) -> object:
-    """Mask secrets, drop absolute paths, and spell out lone surrogates, which strict parsers refuse."""
+def _cleaner(declarations: Iterable[str]) -> Callable[[object], object]:
+    """Masks secrets, drops absolute paths, and spells out lone surrogates, which strict parsers refuse."""
     absolute_paths = [path for path in declarations if os.path.isabs(path)]
 
     @functools.cache
-    def clean_text(text: str) -> str:
+    def clean_text(text: str) -> Raw:
         for path in absolute_paths:
             text = text.replace(path, os.path.basename(path))
-        return mask_text(text).encode(errors="backslashreplace").decode()
+        # Unlike msgspec, `json` escapes all that is not ASCII.
+        return Raw(json.dumps(mask_text(text).encode(errors="backslashreplace").decode()))
 
     def clean(value: object) -> object:
         if isinstance(value, str):
@@ -128,4 +141,4 @@ def _cleaned(document: Document, declarations: Iterable[str]) -> object:
             return [clean(item) for item in value]
         return value
 
-    return clean(document)
+    return clean

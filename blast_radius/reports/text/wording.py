@@ -1,6 +1,7 @@
 """Words for what the code does, and how much attention each thing deserves."""
 
 from enum import IntEnum
+from functools import lru_cache
 
 from blast_radius.model.inventory import (
     ANY_NAME,
@@ -57,8 +58,13 @@ def concern_of(capability: Capability, action: str, target: Target) -> Concern:
 
 
 def worst_concern(effect: Effect) -> Concern:
-    concerns = [concern_of(effect.capability, effect.action, target) for target in targets_of(effect.targets)]
-    return min(*concerns, Concern.MODEL_CHOSEN) if is_controlled(effect) else min(concerns)
+    return _worst_concern(effect.capability, effect.action, effect.targets, bool(effect.controlled_by))
+
+
+@lru_cache(4096)  # Many tools reach the same effect.
+def _worst_concern(capability: Capability, action: str, targets: tuple[Target, ...], has_arguments: bool) -> Concern:
+    concerns = [concern_of(capability, action, target) for target in targets_of(targets)]
+    return min(*concerns, Concern.MODEL_CHOSEN) if has_arguments and action != "stat" else min(concerns)
 
 
 def is_controlled(effect: Effect) -> bool:
