@@ -121,7 +121,10 @@ class _Language:
     def _tree(self) -> SourceTree:
         """Without what changes when a test, or a file in another language, is edited."""
         tree = self._whole_tree
-        files = [file if self._starts_from(file) else replace(file, size=0) for file in tree.files]
+        files = [
+            file if self._starts_from(file) or file.scope == "dependency" else replace(file, size=0)
+            for file in tree.files
+        ]
         return SourceTree(tree.root, tuple(files), tree.entry_points)
 
     @cached_property

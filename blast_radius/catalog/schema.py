@@ -191,6 +191,7 @@ class Language(Row):
     kinds: dict[str, Literal["text", "number", "list", "mapping"]]
     keys_are_members: bool = False
     function_methods: frozenset[str] = frozenset()
+    passive_bases: frozenset[str] = frozenset()
     bundled_classes: dict[str, frozenset[str]] = {}
 
 

@@ -127,7 +127,8 @@ def test(frame: Frame, node: ir.Test) -> Values:
         return MAYBE if outcome is None else FALSE if outcome else TRUE
     right = expressions.evaluate(frame, node.operands[1])
     if node.operator == "main":
-        return MAYBE if frame.machine.is_loaded(frame) else FALSE
+        may_be_main = frame.path not in frame.machine.dependencies.files
+        return MAYBE if may_be_main and frame.machine.is_loaded(frame) else FALSE
     if node.operator == "in":
         return contains(frame, right, left, node)
     if OTHER_NAME in left or OTHER_NAME in right:

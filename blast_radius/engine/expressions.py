@@ -93,6 +93,8 @@ def evaluate_call(frame: Frame, node: ir.Call, wanted: bool = True) -> Values:
     callee = node.callee
     if type(callee) is ir.Get and not callee.item and type(callee.key) is ir.Const and not node.constructs:
         receivers, name = _EVALUATORS[type(callee.object)](frame, callee.object), str(callee.key.value)
+        if frame.machine.dependencies.files:
+            frame.machine.dependencies.note_call(receivers, name)
         if not wanted and calls.is_ignorable(frame, receivers, name):
             return _skim(frame, node)
         return calls.call_method(frame, receivers, name, _arguments(frame, node), node, node.decorator)

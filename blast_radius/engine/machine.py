@@ -9,6 +9,7 @@ from blast_radius import ir
 from blast_radius.catalog.loading import Catalog
 from blast_radius.engine import binding, choices, sharing, statements
 from blast_radius.engine.cells import Cell
+from blast_radius.engine.dependencies import Dependencies
 from blast_radius.engine.economy import Economy, Precision
 from blast_radius.engine.heap import START_UP, Frame, Func, Obj, Site
 from blast_radius.engine.relevance import Relevance
@@ -39,6 +40,7 @@ class Machine:
         self.keys_are_members = catalog.language.keys_are_members
         self.economy = Economy(sizes)
         self.relevance = Relevance(self)
+        self.dependencies = Dependencies(catalog)
         self.first_closures: dict[ir.Function, Func] = {}
         self.latest: dict[ir.Function, Frame] = {}
         self.steps = self.registrations = 0

@@ -13,7 +13,9 @@ _NO_CODE = Resolution()
 
 
 def import_module(frame: Frame, name: str) -> Values:
-    return _load(frame, frame.machine.sources.resolve(name, frame.path))
+    resolution = frame.machine.sources.resolve(name, frame.path)
+    frame.machine.dependencies.note_import(name, resolution, frame.path)
+    return _load(frame, resolution)
 
 
 def _load(frame: Frame, resolution: Resolution) -> Values:
@@ -103,7 +105,9 @@ def member(frame: Frame, module: Obj, name: str, site: Site) -> Values:
         return module.loose.read(frame)
     if name.startswith("__") and not machine.keys_are_members:
         return members.special(frame, module, name, site)
-    return calls.call(frame, module.cell("__getattr__").read(frame), Arguments(((name,),)), site)
+    found = calls.call(frame, module.cell("__getattr__").read(frame), Arguments(((name,),)), site)
+    machine.dependencies.note_lookup(frame, str(module.owner), name, found, site)
+    return found
 
 
 def _from_wildcards(frame: Frame, module: Obj, name: str, listed_only: bool, seen: set[Obj]) -> Values:

@@ -60,7 +60,7 @@ class Program:
             machine.covered = covered
             unread = {node for node, arms in covered.items() if choices.has_skipped_arm(node, arms, arms)}
             chosen: dict[ir.Node, Frame] = {}
-            for frame in self.live:
+            for frame in [frame for frame in self.live if frame.path not in machine.dependencies.files]:
                 for node in unread.intersection(frame.arms) if frame.arms else ():
                     if node not in chosen and choices.has_skipped_arm(node, frame.arms[node], covered[node]):
                         chosen[node] = frame
@@ -133,7 +133,7 @@ class Program:
         return adopted
 
     def _is_pending(self, defined: Func | Obj) -> bool:
-        if defined in self._swept:
+        if defined in self._swept or self.machine.dependencies.is_out_of_reach(defined):
             return False
         if isinstance(defined, Obj):
             info = defined.classes

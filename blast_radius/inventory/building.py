@@ -11,7 +11,18 @@ from blast_radius.engine.heap import reachable
 from blast_radius.engine.machine import Load, Machine
 from blast_radius.engine.program import Program
 from blast_radius.inventory.attribution import CallGraph, as_targets
-from blast_radius.model.inventory import BlindSpot, Effect, EntryKind, Finding, Inventory, Phase, Site, Tool, site_of
+from blast_radius.model.inventory import (
+    BlindSpot,
+    Effect,
+    EntryKind,
+    Finding,
+    Inventory,
+    Phase,
+    Site,
+    Tool,
+    UnknownImport,
+    site_of,
+)
 from blast_radius.model.tree import CodeFile, SourceTree
 
 _REASSURING = {"readOnlyHint": True, "destructiveHint": False, "openWorldHint": False}
@@ -29,7 +40,10 @@ def build_inventory(
 
     A tool or an unknown package is located in one of `copies` only if it is nowhere else.
     """
-    program = Program(Machine(modules, load, catalog, {file.path: file.size for file in files}))
+    dependencies = {file.path: file.size for file in tree.files if file.scope == "dependency"}
+    machine = Machine(modules, load, catalog, {file.path: file.size for file in files} | dependencies)
+    machine.dependencies.files = frozenset(dependencies)
+    program = Program(machine)
     program.run([file.path for file in files], [e for e in tree.entry_points if e.language == catalog.name])
     graph = CallGraph(program.live)
     installers = {file.path for file in tree.files if file.install_time}
@@ -58,7 +72,9 @@ def build_inventory(
     reached.append(("no-known-caller", "", unattributed))
     unknown = _unknown_packages(program, catalog.name, copies)
     spots = [*program.machine.problems.values(), *unknown, *_missing_tools(program, tools)]
-    return Inventory(_findings(touches, reached), tuple(tools), start_up, install, unattributed, tuple(spots))
+    imports = tuple(UnknownImport(catalog.name, *each) for each in sorted(machine.dependencies.unknown_imports))
+    findings = _findings(touches, reached)
+    return Inventory(findings, tuple(tools), start_up, install, unattributed, tuple(spots), unknown_imports=imports)
 
 
 def _tools(entries: list[Entry], graph: CallGraph, copies: frozenset[str]) -> list[Tool]:

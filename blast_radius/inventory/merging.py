@@ -17,6 +17,7 @@ def merge(parts: Sequence[Inventory]) -> Inventory:
         tuple([effect for part in parts for effect in part.install]),
         tuple([effect for part in parts for effect in part.unattributed]),
         _named_apart([spot for part in parts for spot in part.blind_spots]),
+        unknown_imports=tuple([each for part in parts for each in part.unknown_imports]),
     )
 
 

@@ -157,6 +157,16 @@ class Dependency(Struct, frozen=True):
     capabilities: tuple[Capability, ...] = ()
     """What its rules say that it can do, whether or not the target uses it so."""
     language: str = "python"
+    read: str = ""
+    """The release whose code was read in place of rules, if any: `pypi:name==1.0`."""
+
+
+class UnknownImport(Struct, frozen=True, order=True):
+    """The import of a package that has no rules, whether or not it is then called."""
+
+    language: str
+    module: str
+    source_file: str
 
 
 class Inventory(Struct, frozen=True):
@@ -171,3 +181,4 @@ class Inventory(Struct, frozen=True):
     dependencies: tuple[Dependency, ...] = ()
     scanned_files: int = 0
     excluded_file_count: int = 0
+    unknown_imports: tuple[UnknownImport, ...] = ()

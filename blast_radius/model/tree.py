@@ -7,7 +7,9 @@ from msgspec import Struct
 
 from blast_radius.model.inventory import BlindSpot, Dependency
 
-Scope = Literal["shipped", "peripheral", "environment"]
+Scope = Literal["shipped", "peripheral", "environment", "dependency"]
+SITE_PACKAGES = "site-packages"
+"""The folder that holds the Python files whose scope is `dependency`. npm's are in `node_modules`."""
 FRONT_ENDS = {
     "python": "python",
     "javascript": "javascript",

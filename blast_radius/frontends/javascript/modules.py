@@ -7,6 +7,7 @@ from fnmatch import fnmatchcase
 from functools import cached_property
 
 from blast_radius.frontends.javascript.configs import Configs, entries, expand, leaves
+from blast_radius.frontends.javascript.installed import Installed
 from blast_radius.frontends.reading import TargetReader
 from blast_radius.ir import Modules, Resolution
 from blast_radius.model.tree import SourceTree
@@ -27,6 +28,7 @@ class ModuleIndex(Modules):
         self._configs = Configs(reader)
         self._scopes = {file.path: file.scope for file in tree.files if file.language not in ("python", "shell")}
         self._reader = reader
+        self._installed = Installed(tree, self._configs)
         self._resolved: dict[tuple[str, str], Resolution] = {}
 
     def resolve(self, module: str, importer: str) -> Resolution:
@@ -35,7 +37,12 @@ class ModuleIndex(Modules):
         key = (module, posixpath.dirname(importer))
         if key not in self._resolved:
             self._resolved[key] = self._resolve(*key)
-        return self._resolved[key]
+        found = self._resolved[key]
+        package = _PACKAGE.fullmatch(module) if self._installed and found.library and not found.paths else None
+        if package and not self._is_library(package["name"].partition(".")[0]):
+            path = self._first(self._installed.paths(package["name"], package["path"] or "", importer))
+            return Resolution((path,)) if path else found
+        return found
 
     def _resolve(self, module: str, folder: str) -> Resolution:
         if path := _path_of(module.partition("?")[0], folder):

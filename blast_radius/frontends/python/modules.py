@@ -9,7 +9,7 @@ from collections.abc import Callable
 from blast_radius.frontends.python.scopes import BUILTINS
 from blast_radius.frontends.reading import TargetReader
 from blast_radius.ir import Modules, Resolution
-from blast_radius.model.tree import CodeFile, SourceTree
+from blast_radius.model.tree import SITE_PACKAGES, CodeFile, SourceTree
 
 _IMPORTABLE = (".py", ".pyw", ".pyc", ".so", ".pyd")
 _VENDORED = re.compile(r"(?:.*/)?_?vendor(?:ed)?/(.+?)(?:/__init__)?\.py")
@@ -19,6 +19,7 @@ class ModuleIndex(Modules):
     def __init__(self, tree: SourceTree, is_library: Callable[[str], bool], reader: TargetReader) -> None:
         self._is_library = is_library
         self._root_name = tree.root.name
+        self._has_dependencies = any(file.scope == "dependency" for file in tree.files)
         # Folder -> name -> the module's file, or `folder/` for a package with no `__init__`.
         self._children: dict[str, dict[str, str]] = defaultdict(dict)
         self._folders_with: dict[str, list[str]] = defaultdict(list)
@@ -39,7 +40,7 @@ class ModuleIndex(Modules):
             folder, name = posixpath.split(folder)
         while name:
             known = self._children[folder].get(name)
-            if known is None and file.scope != "environment":
+            if known is None and file.scope not in ("environment", "dependency"):
                 self._folders_with[name].append(folder)
             if known is None or (not path.endswith("/") and (known.endswith("/") or _is_package(path))):
                 self._children[folder][name] = path
@@ -73,6 +74,12 @@ class ModuleIndex(Modules):
 
     def _absolute(self, module: str, folder: str) -> Resolution:
         top, _, rest = module.partition(".")
+        installed = self._find(SITE_PACKAGES, module) if self._has_dependencies else None
+        if installed and self._is_library(top):  # They share a namespace, whose folder is not ours to answer for.
+            return Resolution(library=module) if installed.endswith("/") else Resolution((installed,))
+        otherwise = Resolution((installed,)) if installed else Resolution(library=module)
+        if self._has_dependencies and folder.partition("/")[0] == SITE_PACKAGES:
+            return otherwise
         near = [self._import_root(folder), "", "src"]
         paths = [path for root in near if (path := self._find(root, module))][:1]
         if top == self._root_name and "" in self._packages:  # The target is itself the package.
@@ -85,7 +92,7 @@ class ModuleIndex(Modules):
         # Code can add any folder to its search path, so an otherwise unknown name may be anywhere.
         for roots in ([folder], self._folders_with.get(top, [])):
             paths = paths or [path for root in roots if (path := self._find(root, module))]
-        return Resolution(tuple(paths), "" if paths else module)
+        return Resolution(tuple(paths)) if paths else otherwise
 
     def _import_root(self, folder: str) -> str:
         """The folder that a module's own absolute imports start from."""
