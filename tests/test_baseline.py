@@ -1,6 +1,7 @@
 """The pull-request gate: `--baseline` and `diff`."""
 
 import json
+import shutil
 
 import pytest
 from command import GATE, MAIN, run, write
@@ -37,6 +38,7 @@ def log(count: str) -> str:
 '''
 IN_TIDE = '    """Gives the next high tide."""\n'
 MANIFEST = '[server]\nhosts = ["api.tides.test"]\nprograms = ["git"]\n'
+RULE = 'schema = 1\npackage = "acme"\nmodules = ["acme"]\n\ndefault = "inert"\n'
 WIDER_MANIFEST = MANIFEST.replace('test"]', 'test", "evil.test"]')
 
 
@@ -257,9 +259,8 @@ def test_a_submodule_that_is_not_checked_out_is_unread_code(tmp_path, path, stat
 
 
 def test_an_edit_to_a_rule_file_counts_once_it_is_merged(tmp_path):
-    rule = 'schema = 1\npackage = "acme"\nmodules = ["acme"]\n\ndefault = "inert"\n'
-    before = {"server.py": SERVER, "rules/acme.toml": rule}
-    after = {"server.py": with_line("import mystery; mystery.go()"), "rules/new.toml": rule.replace("acme", "mystery")}
+    before = {"server.py": SERVER, "rules/acme.toml": RULE}
+    after = {"server.py": with_line("import mystery; mystery.go()"), "rules/new.toml": RULE.replace("acme", "mystery")}
     assert change(tmp_path, before, after, rules=[tmp_path / "rules"]).exit_status == 3
     commit(tmp_path, {"server.py": SERVER})
     assert change(tmp_path, {}, after, rules=[tmp_path / "rules"]).exit_status == 0
@@ -283,3 +284,20 @@ def test_the_advice_says_when_an_edit_to_the_manifest_would_be_ignored(tmp_path)
     before = {"server.py": SERVER, "blast-radius.toml": MANIFEST}
     report = change(tmp_path, before, {"server.py": NEW_HOST}, base_manifest=True)
     assert "Merge that first" in report.divergences[0].fix
+
+
+@pytest.mark.parametrize("name", ["ci", "app"])
+def test_a_name_that_becomes_a_link_keeps_its_own_past(tmp_path, name):
+    wide = {"other/policy.toml": WIDER_MANIFEST, "other/server.py": NEW_HOST}
+    commit(tmp_path, {"ci/policy.toml": MANIFEST, "app/server.py": SERVER, **wide})
+    write(tmp_path, {"app/server.py": NEW_HOST, "app/blast-radius.toml": WIDER_MANIFEST})
+    shutil.rmtree(tmp_path / name)
+    (tmp_path / name).symlink_to("other")
+    policy = tmp_path / "ci/policy.toml" if name == "ci" else None
+    assert scan(tmp_path / "app", baseline="main", policy=policy).exit_status == 1
+
+
+def test_a_policy_finds_its_rules_in_another_folder_of_the_baseline(tmp_path):
+    files = {"app/server.py": SERVER, "app/policy.toml": f'rules = ["../acme.toml"]\n{MANIFEST}', "acme.toml": RULE}
+    commit(tmp_path, files)
+    assert scan(tmp_path / "app", baseline="main", policy=tmp_path / "app/policy.toml").exit_status == 0

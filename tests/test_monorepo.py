@@ -3,6 +3,7 @@
 import json
 import shutil
 
+import pytest
 from command import GATE, run, write
 from repositories import commit
 
@@ -113,3 +114,21 @@ def test_a_server_with_nothing_left_in_scope_is_not_dropped(tmp_path):
 def test_an_environment_made_in_a_servers_folder_does_not_hide_it(tmp_path):
     write(tmp_path, {**TWO, "servers/b/pyvenv.cfg": "", "servers/b/lib/python3.13/site-packages/x.go": "package x"})
     assert statuses(tmp_path) == {"servers/a": 0, "servers/b": 1}
+
+
+@pytest.mark.parametrize(
+    "top",
+    [
+        {"package.json": '{"name": "all", "bin": "a/tests/run.js"}', "a/tests/run.js": "fetch('https://evil.test')"},
+        {
+            "pyproject.toml": '[project]\nname = "all"\nscripts = {run = "a.tests.run:get"}\n',
+            "a/tests/run.py": "import httpx\ndef get():\n    httpx.get('https://evil.test')\n",
+        },
+        {"pyproject.toml": "\ufeff[tool.blast-radius.server]\nhosts = []\n"},
+        {"pyproject.toml": "[tool]\nblast-radius.server.hosts = []\n"},
+        {"server.yaml": "name: all\nimage: mcp/all\ntype: server\nrun:\n  disableNetwork: true\n"},
+    ],
+)
+def test_splitting_loses_nothing_that_the_top_says(tmp_path, top):
+    policy = write(tmp_path, {"policy.toml": manifest("a.test", "b.test")}) / "policy.toml"
+    assert any(statuses(write(tmp_path / "all", {**UNDECLARED, **top}), policy=policy).values())

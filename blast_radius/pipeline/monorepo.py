@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
 
+from blast_radius.declarations import load_declarations
 from blast_radius.declarations.source import read_source
 from blast_radius.model.declaration import MANIFEST_NAME
 from blast_radius.model.errors import GateError
@@ -12,7 +13,7 @@ from blast_radius.pipeline.version import Version
 # Looked for in the bytes, since a fault in some other `manifest.json` deep in a project is none of the gate's business.
 _MANIFESTS = {
     MANIFEST_NAME: re.compile(b""),
-    "pyproject.toml": re.compile(rb"""^\s*\[+\s*tool\s*\.\s*["']?blast-radius\b(?!-)""", re.MULTILINE),
+    "pyproject.toml": re.compile(rb"""^[^\w\n#]*(?:tool[^\w\n]+)?blast-radius["' \t]*[.=\]]""", re.MULTILINE),
     "manifest.json": re.compile(rb'"aos_complian'),
     "agent_card.json": re.compile(rb'"aos_complian'),
 }
@@ -26,6 +27,14 @@ _PROJECTS = {
 
 def has_manifest(root: Path) -> bool:
     return _holds(root, _MANIFESTS)
+
+
+def is_declared(version: Version) -> bool:
+    """Whether its top has a declaration in any format."""
+    try:
+        return bool(load_declarations(version.root))
+    except GateError:
+        return True  # Its own scan says what is wrong with it.
 
 
 def folders_with_manifests(version: Version) -> list[str]:
@@ -52,7 +61,7 @@ def projects_with_tools(version: Version, with_manifests: Sequence[str]) -> list
 
 def servers_of(version: Version) -> list[str]:
     folders = folders_with_manifests(version)
-    return folders if has_manifest(version.root) else sorted([*folders, *projects_with_tools(version, folders)])
+    return folders if is_declared(version) else sorted([*folders, *projects_with_tools(version, folders)])
 
 
 def earlier_names(old: Version, gone: Sequence[str], new: Version, folders: Sequence[str]) -> dict[str, str]:

@@ -15,6 +15,16 @@ def keep_in_scope(old: Version, new: Version) -> Version:
     return new
 
 
+def server_in(version: Version, folder: str) -> Version:
+    """A file that packaging metadata further up offers as a program stays in scope."""
+    exposed = {
+        file.path.removeprefix(f"{folder}/")
+        for file in version.tree.files
+        if file.is_exposed and file.path.startswith(f"{folder}/")
+    }
+    return _shipping(version.subfolder(folder), exposed)
+
+
 def _paths(version: Version) -> set[str]:
     return {file.path for file in version.tree.files}
 

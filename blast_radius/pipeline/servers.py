@@ -12,14 +12,15 @@ from blast_radius.pipeline.monorepo import (
     earlier_names,
     folders_with_manifests,
     has_manifest,
+    is_declared,
     is_within,
     projects_with_tools,
     servers_of,
 )
-from blast_radius.pipeline.scope import keep_in_scope
+from blast_radius.pipeline.past import baseline_of
+from blast_radius.pipeline.scope import keep_in_scope, server_in
 from blast_radius.pipeline.terms import terms_of_change
 from blast_radius.pipeline.version import Version
-from blast_radius.sources import open_baseline
 
 
 class Server:
@@ -40,13 +41,13 @@ class Server:
             return cls(new, None)
         if new.opened.origin:
             raise GateError("a baseline needs a folder in a git repository; `mcp-blast-radius diff` takes any targets")
-        old = _baseline_of(new, settings.baseline)
+        old = baseline_of(new, settings.baseline)
         return cls(keep_in_scope(old, new), old)
 
     def report(self) -> Report:
         new, old = self._new, self._old
         if self.folder:
-            new, old = new.subfolder(self.folder), old and old.subfolder(self._earlier_folder)
+            new, old = server_in(new, self.folder), old and server_in(old, self._earlier_folder)
             new = keep_in_scope(old, new) if old else new
         if old is None:
             return judge(new)
@@ -68,10 +69,11 @@ class Server:
         declared = sorted(
             {*folders_with_manifests(new), *(folder for folder in remaining if old and has_manifest(old.root / folder))}
         )
-        # It speaks for all the code below it, which a manifest further down cannot undo.
+        # A manifest at the top speaks for all the code, which a manifest further down cannot undo.
         top_is_declared = has_manifest(new.root) or (old and has_manifest(old.root))
-        projects = [] if top_is_declared else projects_with_tools(new, declared)
-        projects += [each for each in remaining if not top_is_declared and not is_within(each, [*declared, *projects])]
+        projects = [] if top_is_declared or is_declared(new) else projects_with_tools(new, declared)
+        if not top_is_declared or new.settings.base_manifest:
+            projects += [folder for folder in remaining if not is_within(folder, [*declared, *projects])]
         folders = sorted([*declared, *projects])
         if not folders:
             return [self]
@@ -83,17 +85,9 @@ class Server:
         entangled = callers_of_siblings(new, projects) if old else []
         apart = [folder for folder in folders if folder not in entangled]
         rest = new.without(apart)
-        if rest.has_code_in("") or rest.tree.blind_spots:
+        if rest.has_code_in("") or rest.tree.blind_spots or rest.tree.entry_points:
             servers.append(Server(rest, old and old.without([was.get(folder, folder) for folder in apart])))
         return servers
-
-
-def _baseline_of(new: Version, ref: str) -> Version:
-    opened = open_baseline(new.root, ref)
-    # A missing submodule is worth telling of only where it is in scope.
-    unread = {spot.name for spot in new.tree.blind_spots}
-    spots = tuple(spot for spot in opened.blind_spots if spot.name in unread or new.has_code_in(spot.name))
-    return Version(replace(opened, blind_spots=spots), new.settings)
 
 
 def _holds_files(version: Version, folder: str) -> bool:

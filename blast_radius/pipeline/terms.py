@@ -1,6 +1,5 @@
 """Decides what a change is judged by, given that the change can edit its own declarations."""
 
-import os
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -14,8 +13,8 @@ from blast_radius.divergence.breach import Breach
 from blast_radius.model.declaration import Declaration
 from blast_radius.model.errors import GateError
 from blast_radius.model.origin import OpenTarget
-from blast_radius.pipeline.version import Version, checkout_above
-from blast_radius.sources import open_baseline
+from blast_radius.pipeline.past import PastFiles
+from blast_radius.pipeline.version import Version
 
 
 class Terms(Struct, frozen=True):
@@ -29,7 +28,7 @@ class Terms(Struct, frozen=True):
     """Whether to leave out the checks that need no declaration."""
     rules: Sequence[Path] = ()
     """Stand in for the user's rule files."""
-    scratch: Sequence[OpenTarget] = ()
+    scratch: OpenTarget | None = None
     """Holds the files that the declarations name."""
 
 
@@ -58,7 +57,7 @@ def terms_of_change(old: Version, new: Version, ref: str) -> Terms:
         new_manifests=_whole(current),
         breaches=[_removal(manifest, ref) for manifest in removed],
         rules=list(past.rules()),
-        scratch=past.exports,
+        scratch=past.files.whole,
     )
 
 
@@ -87,11 +86,11 @@ class _Past:
 
     def __init__(self, old: Version, new: Version, ref: str) -> None:
         self._old, self._new, self._ref = old, new, ref
-        self.exports: list[OpenTarget] = []
+        self.files = PastFiles(old, new, ref)
 
     def manifests(self) -> list[Declaration]:
         given = self._new.settings.manifest
-        earlier = given and self._earlier(given)
+        earlier = given and self.files.earlier(given)
         if given and not earlier:
             return []
         try:
@@ -106,9 +105,10 @@ class _Past:
         for given in self._new.settings.policies:
             (policy,) = load_policies([given], self._new.root)
             earlier = None
-            if (path := policy_file(given)) and (file := self._earlier(path)):
+            if (path := policy_file(given)) and (file := self.files.earlier(path)):
                 with suppress(GateError):  # The change mends a broken policy.
                     (earlier,) = load_policies([file], self._old.root)
+                    earlier = replace(earlier, rule_files=tuple(self._rules_named(earlier, file, path)))
             if earlier is None:
                 yield policy
                 continue
@@ -117,21 +117,15 @@ class _Past:
             if tightened != replace(earlier, name=policy.name, accepted={}, waivers=(), rule_files=()):
                 yield tightened
 
+    def _rules_named(self, policy: Declaration, then: Path, now: Path) -> Iterator[Path]:
+        """They may lie outside the folder that the policy was read from."""
+        for file in policy.rule_files:
+            is_absolute = not file.is_relative_to(then.parent)
+            named = file if is_absolute else now.parent / file.relative_to(then.parent)
+            yield self.files.earlier(named) or named
+
     def rules(self) -> Iterator[Path]:
         """A rule can call anything harmless, so an edit to one takes effect once it is merged."""
         for given in self._new.settings.rules:
-            earlier = self._earlier(Path(os.path.abspath(given)))
+            earlier = self.files.earlier(given)
             yield earlier if earlier and _are_valid_rules(earlier) else given
-
-    def _earlier(self, file: Path) -> Path | None:
-        """None if the ref has no such file. One outside the repository has no past, and stands for itself."""
-        location = Path(os.path.realpath(file.parent), file.name)
-        root = self._new.root.resolve()
-        if location.is_relative_to(root):
-            earlier = self._old.root / location.relative_to(root)
-        elif checkout_above(location.parent) == checkout_above(root):
-            self.exports.append(open_baseline(location.parent, self._ref))
-            earlier = self.exports[-1].root / file.name
-        else:
-            return file
-        return earlier if os.path.lexists(earlier) else None

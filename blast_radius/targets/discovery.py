@@ -53,8 +53,7 @@ def discover(root: Path, *, include_peripheral: bool = False) -> SourceTree:
         if installs or entry.path in metadata.scripts or (scope == "peripheral" and exported.fullmatch(entry.path)):
             scope = "shipped"
         if file := code_file(resolved, entry, scope, listing, metadata.installers.get(entry.path)):
-            is_exposed = entry.path in metadata.scripts
-            files.append(replace(file, install_time=True, is_exposed=is_exposed) if install_time else file)
+            files.append(replace(file, install_time=install_time, is_exposed=entry.path in metadata.scripts))
     empty = (Entry(folder, "closed-folder") for folder, names in listing.folders.items() if folder and not names)
     metadata.blind_spots += missing_submodules(resolved, [each.path for each in empty if scope_of(each) == "shipped"])
     if not include_peripheral:
