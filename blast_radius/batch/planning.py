@@ -35,7 +35,12 @@ def terms_of(options: Mapping[str, Any], timeout: float) -> Terms:
     policies = [_absolute(each) if policy_file(each) else each for each in options["policy"] or ()]
     rules = list(map(_absolute, options["rules"]))
     files = {name: Path(name).read_bytes() for name in (*policies, *rules) if os.path.isabs(name)}
-    return Terms({**options, "policy": policies, "rules": rules}, files, os.getcwd(), timeout)
+    return Terms(
+        {**options, "policy": policies, "rules": rules, "deps_from": list(map(_absolute, options["deps_from"]))},
+        files,
+        os.getcwd(),
+        timeout,
+    )
 
 
 def plan(targets: list[str], terms: Terms, output: Path | None) -> list[Job]:

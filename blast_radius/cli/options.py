@@ -43,12 +43,23 @@ def add_scan_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--include-peripheral", action="store_true", help="also read tests, docs, examples and benchmarks"
     )
+    parser.add_argument(
+        "--deps", action="store_true", help="fetch the declared dependencies that have no rules, and follow calls in"
+    )
+    parser.add_argument(
+        "--deps-from",
+        metavar="DIR",
+        type=path,
+        action="append",
+        default=[],
+        help="like --deps, but read them from this virtual environment or node_modules and fetch nothing (repeatable)",
+    )
     parser.add_argument("--no-cache", dest="cache", action="store_false", help="neither read nor write the cache")
 
 
 def scan_settings(parsed: argparse.Namespace) -> "dict[str, Any]":
     """What `add_scan_options` collected, as keywords for the Python API."""
-    return {"rules": parsed.rules, "include_peripheral": parsed.include_peripheral, "cache": parsed.cache}
+    return {name: getattr(parsed, name) for name in ("rules", "include_peripheral", "deps", "deps_from", "cache")}
 
 
 def add_policy_options(parser: argparse.ArgumentParser) -> None:

@@ -7,7 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from blast_radius.model.inventory import BlindSpot
-from blast_radius.model.tree import SourceTree
+from blast_radius.model.tree import CodeFile, SourceTree
 
 
 class Origin(Struct, frozen=True):
@@ -36,10 +36,21 @@ class OpenTarget(Struct, frozen=True):
     """Code that belongs to the target but is not under `root`, such as a submodule."""
     launched: tuple[str, ...] = ()
     """Files that the user named, which are in scope whatever they are called and wherever they lie."""
+    set_aside: tuple[str, ...] = ()
+    """Files and folders (ending in `/`) of bundled packages, which are read only if the rest imports them."""
+    installer: str = ""
+    installer_settings: dict[str, list[str]] = {}
+    """From a launch line. They hold for its dependencies too, and may have credentials in them."""
 
     def complete(self, tree: SourceTree) -> SourceTree:
         """Add to what was found under `root`."""
-        files = tuple(replace(file, scope="shipped") if file.path in self.launched else file for file in tree.files)
+        files = tuple(map(self._rescoped, tree.files))
         known = {(spot.kind, spot.name) for spot in self.blind_spots}
         others = (spot for spot in tree.blind_spots if (spot.kind, spot.name) not in known)
         return replace(tree, files=files, blind_spots=(*others, *self.blind_spots))
+
+    def _rescoped(self, file: CodeFile) -> CodeFile:
+        if file.path in self.launched:
+            return replace(file, scope="shipped")
+        is_bundled = file.scope == "shipped" and file.path.startswith(self.set_aside)
+        return replace(file, scope="peripheral") if is_bundled else file

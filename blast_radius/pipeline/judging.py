@@ -54,4 +54,10 @@ def _placed(report: Report, version: Version) -> Report:
     opened = version.opened
     top = None if opened.origin else checkout_above(opened.root)
     folder = "".join(f"{part}/" for part in opened.root.resolve().relative_to(top).parts) if top else ""
-    return replace(report, origin=opened.origin, scratch=opened.scratch, folder_in_repository=folder)
+    return replace(
+        report,
+        origin=opened.origin,
+        root=version.quoted_root,
+        scratch=(opened.scratch, version.scratch),
+        folder_in_repository=folder,
+    )

@@ -12,6 +12,8 @@ from blast_radius.model.report import GateMode
 class ScanOptions(TypedDict, total=False):
     rules: Sequence[Path]
     include_peripheral: bool
+    deps: bool
+    deps_from: Sequence[Path]
     cache: bool
     progress: Callable[[str], None] | None
 
@@ -32,6 +34,8 @@ class Settings(Struct, frozen=True, kw_only=True):
 
     rules: Sequence[Path] = ()
     include_peripheral: bool = False
+    deps: bool = False
+    deps_from: Sequence[Path] = ()
     cache: bool = True
     progress: Callable[[str], None] | None = None
     gate_mode: GateMode = "enforce"

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -21,6 +21,8 @@ class Version:
     def __init__(self, opened: OpenTarget, settings: Settings, tree: SourceTree | None = None) -> None:
         self.opened = opened
         self.root = opened.root
+        self.quoted_root, self.scratch = opened.root, opened.scratch
+        """Where reports find the source lines, a dependency's among them."""
         self.settings = settings
         if tree is None:
             tree = opened.complete(discover(self.root, include_peripheral=settings.include_peripheral))
@@ -37,7 +39,13 @@ class Version:
 
     def inventory(self, declarations: Sequence[Declaration] = ()) -> Inventory:
         rules = [*self.settings.rules, *(path for declaration in declarations for path in declaration.rule_files)]
-        return analyse(self.tree, rules, self.settings.progress, cache=self.settings.cache)
+        read = partial(analyse, rules=rules, progress=self.settings.progress, cache=self.settings.cache)
+        if not (self.settings.deps or self.settings.deps_from):
+            return read(self.tree)
+        from blast_radius.pipeline.dependencies import follow_dependencies
+
+        inventory, self.quoted_root, self.scratch = follow_dependencies(self.tree, self.opened, self.settings, read)
+        return inventory
 
     def has_code_in(self, folder: str) -> bool:
         inside = folder and f"{folder}/"

@@ -51,6 +51,7 @@ def open_launch(
         BlindSpot("unreadable", option, f"{option} in the launch line changes which code runs, and was not followed")
         for option in launch.unfollowed
     ]
+    opened = replace(opened, installer=launch.installer, installer_settings=launch.settings)
     return replace(opened, scratch=scratch, blind_spots=(*opened.blind_spots, *spots))
 
 

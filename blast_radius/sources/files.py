@@ -22,9 +22,11 @@ def open_file(file: Path, name: str, folder: Path) -> OpenTarget:
     """`name` is the file's own, which a download has lost."""
     if name.lower().endswith(ARCHIVE_SUFFIXES):
         from blast_radius.sources.archives import unpack
+        from blast_radius.sources.bundles import as_bundle
 
         root = unpack(file, name, folder / "package")
-        return OpenTarget(root, Origin("archive", name, artifact=name, digest=digest_of(file)))
+        opened = OpenTarget(root, Origin("archive", name, artifact=name, digest=digest_of(file)))
+        return as_bundle(opened) if name.lower().endswith((".mcpb", ".dxt")) else opened
     if file.stat().st_size > MAX_DOWNLOAD_BYTES:
         raise GateError(f"{name}: refused, since it is larger than the limit of {MAX_DOWNLOAD_BYTES // 10**6} MB")
     root = folder / "file"

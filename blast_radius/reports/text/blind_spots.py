@@ -75,9 +75,13 @@ def write_dependencies(page: Page, dependencies: Sequence[Dependency]) -> None:
         return
     page.is_abridged = True
     with_code = [item for item in dependencies if not item.name.startswith("@types/")]
-    unknown = [name(item) for item in with_code if not item.known and not item.optional]
+    unknown = [name(item) for item in with_code if not (item.known or item.optional or item.read)]
+    read = [name(item) for item in dependencies if item.read]
+    summary += f"; read {page.some(read, 4)}" if read else ""
     page.heading("Dependencies", summary + (f"; no rules for {page.some(unknown, 4)}" if unknown else ""))
 
 
 def abilities(dependency: Dependency) -> str:
+    if dependency.read:
+        return f"no rules; read as {dependency.read}"
     return (", ".join(dependency.capabilities) or "nothing") if dependency.known else "unknown: no rules"
