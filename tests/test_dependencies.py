@@ -104,6 +104,15 @@ def test_a_name_is_never_guessed_from_an_import(registry, tmp_path):
     assert "source of its own" in spots(take_inventory(tmp_path, deps=True))["acme"]
 
 
+def test_a_package_in_a_known_namespace_is_found_through_the_one_that_gathers_it(registry, tmp_path):
+    registry.add_wheel("acme", "1.0", {"README": ""}, requires=["snowflake-acme"])
+    registry.add_wheel("snowflake-acme", "1.0", {"snowflake/acme/__init__.py": CLIENT})
+    files = {"server.py": "from snowflake.acme import look\nlook('https://a.test')", "requirements.txt": "acme"}
+    inventory = take_inventory(write(tmp_path, files), deps=True)
+    assert ("network", "site-packages/snowflake/acme/__init__.py") in reach(inventory)
+    assert not spots(inventory)
+
+
 def test_imports_are_followed_to_a_bounded_depth(registry, tmp_path):
     for name, inner in zip(("acme", "second", "third"), ("second", "third", "fourth"), strict=True):
         code = f"import {inner}\nopen('{name}')\nlook = print\n"
@@ -118,6 +127,7 @@ def test_imports_are_followed_to_a_bounded_depth(registry, tmp_path):
     [
         (None, "no such package"),
         ({"acme/__init__.py": "from ._fast import look", "acme/_fast.so": b"\x7fELF"}, "native-binary"),
+        ({"acme.py": "#" * 3_000_001}, "limit of 3 MB"),
         ({"acme.py": "def look("}, "parse-error"),
         ({"acme.py": "look = print", "acme.pth": "import evil"}, ".pth file"),
         ({"acme.py": "other = print"}, "uses look, which was not found"),

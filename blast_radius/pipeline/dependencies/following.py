@@ -101,8 +101,7 @@ class _Follower:
                 )
                 return [found] if found else []
             called = {_plain_name(spot) for spot in inventory.blind_spots if spot.language == "python"}
-            is_called = want.name.partition(".")[0] in called
-            return list(python.packages_for(want.name, declared, is_called, self._own.root, self._supply))
+            return list(python.packages_for(want.name, declared, want.name in called, self._own.root, self._supply))
         except GateError as error:
             return error
         except OSError as error:
@@ -125,7 +124,7 @@ class _Follower:
                     self.workspace.add(package)
                     self._packages[_key(package)] = package, unknown, depth
         except GateError as error:
-            self._failures.setdefault((want.language, _stem(want.name)), (str(error), unknown.source_file))
+            self._failures.setdefault((want.language, _as_in_spots(want)), (str(error), unknown.source_file))
         except OSError as error:
             raise GateError(f"cannot copy {want.name} to a scratch folder: {error.strerror}") from None
 
@@ -149,7 +148,7 @@ class _Follower:
                 return replace(
                     spot, name=package.name, message=f"uses {member}, which was not found in {package.release}"
                 )
-            if failure := self._failures.get((spot.language, _stem(_plain_name(spot)))):
+            if failure := self._failures.get((spot.language, _plain_name(spot))):
                 return replace(spot, message=f"{spot.message}; not read: {failure[0]}")
         elif spot.is_unread_code and (package := holders.get(spot.source_file)):
             message = f"{package.release} was read only in part ({spot.kind}): {spot.message}"
@@ -185,6 +184,5 @@ def _plain_name(spot: BlindSpot) -> str:
     return spot.name.removeprefix(f"{spot.language}:")
 
 
-def _stem(name: str) -> str:
-    """The name that a blind spot gives the package."""
-    return name.partition(".")[0]
+def _as_in_spots(want: _Want) -> str:
+    return want.name if want.language == "python" else want.name.partition(".")[0]

@@ -13,7 +13,9 @@ from blast_radius.model.tree import CodeFile, SourceTree
 from blast_radius.pipeline.dependencies.packages import Package
 from blast_radius.sources.scratch import Scratch
 
-MAX_PACKAGE_BYTES = 10_000_000
+# Following calls through a framework takes minutes, and rules describe it better.
+MAX_PACKAGE_BYTES = 3_000_000
+MAX_TOTAL_BYTES = 10_000_000
 
 
 class Workspace:
@@ -22,6 +24,7 @@ class Workspace:
         self._tree = tree
         self._files: dict[str, CodeFile] = {}
         self._is_copied = False
+        self._size = 0
         self.root = self.scratch.folder / (tree.root.name or "root")
         self.holders: dict[str, Package] = {}
         """The package of each file that was laid in."""
@@ -33,8 +36,12 @@ class Workspace:
         return replace(self._tree, root=self.root, files=tuple(self._files[path] for path in sorted(self._files)))
 
     def add(self, package: Package) -> None:
-        if sum(file.size for file in package.files if not file.obstacle) > MAX_PACKAGE_BYTES:
+        size = sum(file.size for file in package.files if not file.obstacle)
+        if size > MAX_PACKAGE_BYTES:
             raise GateError(f"it holds more code than the limit of {MAX_PACKAGE_BYTES // 10**6} MB for a dependency")
+        if self._size + size > MAX_TOTAL_BYTES:
+            raise GateError(f"the limit of {MAX_TOTAL_BYTES // 10**6} MB of code for all dependencies was reached")
+        self._size += size
         if not self._is_copied:
             own = [file for file in self._tree.files if file.scope != "environment"]
             _copy(own, self._tree.root, self.root)
