@@ -111,7 +111,7 @@ def _pip_files() -> Iterator[Settings]:
     parsers = []
     for path in [named, *(os.path.join(os.path.expanduser(folder), file) for folder in folders)]:
         if path == named or os.path.isabs(path):
-            parsers.append(parser := configparser.RawConfigParser())
+            parsers.append(parser := configparser.RawConfigParser(inline_comment_prefixes=("#",)))
             try:
                 parser.read(path, encoding="utf-8-sig")
             except (configparser.Error, ValueError):  # Their messages quote the line, which may hold a password.
