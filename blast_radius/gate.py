@@ -34,7 +34,7 @@ def decide(
         gate_mode=gate_mode,
         verdict=Status.VIOLATION if errors else Status.CANNOT_VOUCH if blocking else Status.PASSED,
         inventory=inventory,
-        declarations=tuple(declaration.name for declaration in declarations),
+        declarations=tuple(dict.fromkeys(declaration.name for declaration in declarations)),
         partial={each.name: each.subjects for each in declarations if each.is_partial},
         divergences=divergences,
         blocking_spots=blocking,

@@ -301,3 +301,12 @@ def test_a_policy_finds_its_rules_in_another_folder_of_the_baseline(tmp_path):
     files = {"app/server.py": SERVER, "app/policy.toml": f'rules = ["../acme.toml"]\n{MANIFEST}', "acme.toml": RULE}
     commit(tmp_path, files)
     assert scan(tmp_path / "app", baseline="main", policy=tmp_path / "app/policy.toml").exit_status == 0
+
+
+def test_an_edited_policy_is_named_once_and_asks_to_be_merged_first(tmp_path):
+    before = {"server.py": SERVER, "policy.toml": MANIFEST}
+    after = {"server.py": NEW_HOST, "policy.toml": MANIFEST.replace('test"]', 'test", "other.test"]')}
+    report = change(tmp_path, before, after, policy=tmp_path / "policy.toml")
+    assert report.declarations.count("policy.toml") == 1
+    (divergence,) = (each for each in report.divergences if each.declaration == "policy.toml")
+    assert "Merge that first" in divergence.fix

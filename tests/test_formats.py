@@ -129,3 +129,13 @@ def test_hostile_text_starts_no_command_and_no_secret_shows(name, hostile):
         if line.lstrip().startswith("::"):
             assert name == "github"
             assert re.match(r"::(error|warning|notice) file=[^:,]+,line=\d+,title=[\w-]+::", line)
+
+
+@pytest.mark.parametrize("name", ["sarif", "markdown", "github"])
+def test_a_document_that_lacks_a_target_is_no_all_clear(tmp_path, name):
+    result = run(GATE, "--format", name, "a", "missing", cwd=write(tmp_path, {"a/a.py": "X = 1\n"}))
+    assert result.returncode == 2
+    assert "missing was not scanned" in result.stdout
+    if name == "sarif":
+        (only,) = json.loads(result.stdout)["runs"]
+        assert (only["invocations"][0]["exitCode"], only["properties"]["gate_pass"]) == (2, False)

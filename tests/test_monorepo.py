@@ -131,4 +131,4 @@ def test_an_environment_made_in_a_servers_folder_does_not_hide_it(tmp_path):
 )
 def test_splitting_loses_nothing_that_the_top_says(tmp_path, top):
     policy = write(tmp_path, {"policy.toml": manifest("a.test", "b.test")}) / "policy.toml"
-    assert any(statuses(write(tmp_path / "all", {**UNDECLARED, **top}), policy=policy).values())
+    assert 1 in statuses(write(tmp_path / "all", {**UNDECLARED, **top}), policy=policy).values()

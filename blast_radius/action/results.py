@@ -9,12 +9,10 @@ from blast_radius.action import runner
 from blast_radius.model.report import Report, Status, worst_status
 from blast_radius.reports.formats import render
 from blast_radius.reports.json import VERDICTS
-from blast_radius.reports.markdown import code, render_markdown
+from blast_radius.reports.markdown import render_markdown
 
 _FILES = {"json": "report.json", "sarif": "report.sarif", "markdown": "report.md", "html": "report.html"}
 _MAX_SUMMARY_BYTES = 1_000_000
-_MOST_ERRORS = 10
-_MAX_ERROR_LENGTH = 400
 
 
 def write_results(reports: Sequence[Report], errors: Sequence[str]) -> Status:
@@ -34,10 +32,5 @@ def write_results(reports: Sequence[Report], errors: Sequence[str]) -> Status:
             (folder / file).write_bytes(render(name, reports).encode())
             outputs[f"{name}-report"] = str(folder / file)
     runner.set_outputs(outputs)
-    runner.append("GITHUB_STEP_SUMMARY", summary(reports, errors, _MAX_SUMMARY_BYTES))
+    runner.append("GITHUB_STEP_SUMMARY", render_markdown(reports, errors, most_bytes=_MAX_SUMMARY_BYTES))
     return status
-
-
-def summary(reports: Sequence[Report], errors: Sequence[str], most_bytes: int) -> str:
-    failures = "".join(f"### ❌ ERROR: {code(error[:_MAX_ERROR_LENGTH])}\n\n" for error in errors[:_MOST_ERRORS])
-    return failures + (render_markdown(reports, most_bytes=most_bytes - len(failures.encode())) if reports else "")

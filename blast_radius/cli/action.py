@@ -9,13 +9,13 @@ from msgspec import MsgspecError
 
 from blast_radius.action import comment, runner
 from blast_radius.action.base import find_baseline
-from blast_radius.action.results import summary, write_results
+from blast_radius.action.results import write_results
 from blast_radius.cli import console
 from blast_radius.cli.reporting import Scans
 from blast_radius.model.report import Report
 from blast_radius.reports.formats import render
 from blast_radius.reports.github import render_annotations, workflow_command
-from blast_radius.reports.secrets import mask_text
+from blast_radius.reports.markdown import render_markdown
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -32,9 +32,7 @@ def run(parsed: argparse.Namespace) -> int:
         pull_request = event.pull_request if runner.flag_input("comment") else None
         runner.flag_input("sarif-upload")  # Another step acts on it, but a slip must not pass for "false".
         reports += _reports(scans, targets, event)
-    console.write_stdout(render("text", reports) + render_annotations(reports))
-    for error in scans.errors:
-        console.write_stdout(workflow_command("error", mask_text(error), title="blast-radius-gate"))
+    console.write_stdout(render("text", reports) + render_annotations(reports, scans.errors))
     status = write_results(reports, scans.errors)
     if pull_request:
         _comment(pull_request.number, targets, reports, scans.errors)
@@ -62,7 +60,7 @@ def _reports(scans: Scans, targets: Sequence[str], event: runner.Event) -> Itera
 
 def _comment(number: int, targets: Sequence[str], reports: Sequence[Report], errors: Sequence[str]) -> None:
     is_news = bool(errors) or any(report.changes or not report.gate_pass for report in reports)
-    text = summary(reports, errors, comment.MAX_BYTES)
+    text = render_markdown(reports, errors, most_bytes=comment.MAX_BYTES)
     try:
         comment.Thread(number, runner.text_input("token")).keep("\n".join(targets), text, is_news=is_news)
     except (OSError, ValueError, MsgspecError, HTTPException) as error:

@@ -75,5 +75,5 @@ def _run(parsed: argparse.Namespace) -> int:
             **options.verdict_settings(parsed),
             progress=progress,
         )
-        write_reports(reports, parsed)
+        write_reports(reports, parsed, errors=scans.errors)
     return worst_status(scans.statuses).value

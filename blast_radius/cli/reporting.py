@@ -57,9 +57,15 @@ class Scans:
 
 
 def write_reports(
-    reports: Iterable[Report], parsed: argparse.Namespace, as_text: Callable[..., str] | None = None
+    reports: Iterable[Report],
+    parsed: argparse.Namespace,
+    as_text: Callable[..., str] | None = None,
+    errors: Sequence[str] = (),
 ) -> None:
-    """To stdout or `--output`. Where the format allows, each report goes out as soon as it is made."""
+    """To stdout or `--output`. Where the format allows, each report goes out as soon as it is made.
+
+    `errors` may grow while the reports are being made.
+    """
     to_file = parsed.output not in (None, Path("-"))
     colour = not to_file and console.wants_colour()
     pieces: list[str] = []
@@ -69,7 +75,7 @@ def write_reports(
         if as_text and parsed.format == "text":
             piece = as_text(*batch, verbose=parsed.verbose, colour=colour)
         else:
-            piece = render(parsed.format, batch, verbose=parsed.verbose, colour=colour)
+            piece = render(parsed.format, batch, errors, verbose=parsed.verbose, colour=colour)
         pieces.append(f"\n{piece}" if pieces and parsed.format == "text" else piece)
         if not to_file:
             console.write_stdout(pieces[-1])

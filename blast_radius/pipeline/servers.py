@@ -56,7 +56,7 @@ class Server:
         settings = replace(new.settings, rules=terms.rules)
         old, new = (Version(each.opened, settings, each.tree) for each in (old, new))
         report = judge_change(old, new, terms, f"the baseline ({ref})")
-        return _asking_to_merge_first(report) if settings.base_manifest else report
+        return _asking_to_merge_first(report, [*terms.as_they_stood, *[report.baseline] * settings.base_manifest])
 
     def parts(self) -> Sequence["Server"]:
         new, old = self._new, self._old
@@ -85,7 +85,7 @@ class Server:
         entangled = callers_of_siblings(new, projects) if old else []
         apart = [folder for folder in folders if folder not in entangled]
         rest = new.without(apart)
-        if rest.has_code_in("") or rest.tree.blind_spots or rest.tree.entry_points:
+        if rest.has_code_in("") or rest.tree.blind_spots:
             servers.append(Server(rest, old and old.without([was.get(folder, folder) for folder in apart])))
         return servers
 
@@ -94,11 +94,11 @@ def _holds_files(version: Version, folder: str) -> bool:
     return any(file.scope != "environment" and is_within(file.path, [folder]) for file in version.tree.files)
 
 
-def _asking_to_merge_first(report: Report) -> Report:
+def _asking_to_merge_first(report: Report, declarations: Sequence[str]) -> Report:
     """Otherwise the advice would be to make an edit that is ignored, and may well have been made."""
-    advice = ". Merge that first: only the baseline's manifest counts"
+    advice = ". Merge that first: it counts only from the baseline"
     divergences = tuple(
-        replace(each, fix=each.fix + advice) if each.severity == "error" and "  # " in each.fix else each
+        replace(each, fix=each.fix + advice) if each.declaration in declarations and "  # " in each.fix else each
         for each in report.divergences
     )
     return replace(report, divergences=divergences)

@@ -26,6 +26,8 @@ class Terms(Struct, frozen=True):
     breaches: Sequence[Breach] = ()
     declared_only: bool = False
     """Whether to leave out the checks that need no declaration."""
+    as_they_stood: Sequence[str] = ()
+    """The names of the declarations that the change cannot loosen."""
     rules: Sequence[Path] = ()
     """Stand in for the user's rule files."""
     scratch: OpenTarget | None = None
@@ -56,6 +58,7 @@ def terms_of_change(old: Version, new: Version, ref: str) -> Terms:
         old_manifests=[] if removed else _whole(earlier),
         new_manifests=_whole(current),
         breaches=[_removal(manifest, ref) for manifest in removed],
+        as_they_stood=[*(each.name for each in earlier if by_base_alone), *past.policy_names],
         rules=list(past.rules()),
         scratch=past.files.whole,
     )
@@ -86,6 +89,7 @@ class _Past:
 
     def __init__(self, old: Version, new: Version, ref: str) -> None:
         self._old, self._new, self._ref = old, new, ref
+        self.policy_names: list[str] = []
         self.files = PastFiles(old, new, ref)
 
     def manifests(self) -> list[Declaration]:
@@ -105,13 +109,14 @@ class _Past:
         for given in self._new.settings.policies:
             (policy,) = load_policies([given], self._new.root)
             earlier = None
-            if (path := policy_file(given)) and (file := self.files.earlier(path)):
+            if (path := policy_file(given)) and (file := self.files.earlier(path)) and file != path:
                 with suppress(GateError):  # The change mends a broken policy.
                     (earlier,) = load_policies([file], self._old.root)
                     earlier = replace(earlier, rule_files=tuple(self._rules_named(earlier, file, path)))
             if earlier is None:
                 yield policy
                 continue
+            self.policy_names.append(policy.name)
             yield replace(earlier, name=policy.name)
             tightened = replace(policy, accepted={}, waivers=(), rule_files=())
             if tightened != replace(earlier, name=policy.name, accepted={}, waivers=(), rule_files=()):

@@ -11,7 +11,10 @@ PIECEMEAL = ("text", "json")
 """Those in which the reports of several targets simply follow each other."""
 
 
-def render(name: str, reports: "Sequence[Report]", *, verbose: bool = False, colour: bool = False) -> str:
+def render(
+    name: str, reports: "Sequence[Report]", errors: "Sequence[str]" = (), *, verbose: bool = False, colour: bool = False
+) -> str:
+    """`errors` tell of targets that gave no report, lest a document that lacks them read as all clear."""
     match name:
         case "json":
             from blast_radius.reports.json import render_json
@@ -20,15 +23,15 @@ def render(name: str, reports: "Sequence[Report]", *, verbose: bool = False, col
         case "sarif":
             from blast_radius.reports.sarif import render_sarif
 
-            return render_sarif(reports)
+            return render_sarif(reports, errors)
         case "markdown":
             from blast_radius.reports.markdown import render_markdown
 
-            return render_markdown(reports, verbose=verbose)
+            return render_markdown(reports, errors, verbose=verbose)
         case "github":
             from blast_radius.reports.github import render_github
 
-            return render_github(reports)
+            return render_github(reports, errors)
         case "html":
             from blast_radius.reports.html import render_html
 

@@ -16,13 +16,15 @@ _PROPERTY_ESCAPES = str.maketrans({**_IN_MESSAGE, ":": "%3A", ",": "%2C"})
 _MAX_MESSAGE = 4000
 
 
-def render_github(reports: Sequence[Report]) -> str:
+def render_github(reports: Sequence[Report], errors: Sequence[str] = ()) -> str:
     verdicts = (without_runner_commands(inert(mask_text(verdict_line(report)))) for report in reports)
-    return render_annotations(reports) + "".join(f"{line}\n" for line in verdicts)
+    return render_annotations(reports, errors) + "".join(f"{line}\n" for line in verdicts)
 
 
-def render_annotations(reports: Sequence[Report]) -> str:
-    return "".join(line for report in reports for notice in list_notices(report) for line in _commands(report, notice))
+def render_annotations(reports: Sequence[Report], errors: Sequence[str] = ()) -> str:
+    failures = (workflow_command("error", mask_text(error), title="blast-radius-gate") for error in errors)
+    lines = (line for report in reports for notice in list_notices(report) for line in _commands(report, notice))
+    return "".join([*failures, *lines])
 
 
 def workflow_command(name: str, message: str, **properties: object) -> str:

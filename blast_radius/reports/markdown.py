@@ -18,12 +18,23 @@ from blast_radius.reports.text.page import Page
 from blast_radius.reports.text.verdict import VERDICTS, extent, origin_lines, reason, remarks
 
 _SIGNS = {Status.PASSED: "✅", Status.VIOLATION: "❌", Status.CANNOT_VOUCH: "⚠️"}
+_MOST_ERRORS = 10
+_MAX_ERROR_LENGTH = 400
 _BACKTICKS = re.compile("`+")
 _PLAIN = re.compile(r"(?:(?!www\.|gh-)[a-z\d ,.;'()/^-]|~(?!.*~))*", re.ASCII | re.IGNORECASE)
 
 
-def render_markdown(reports: Sequence[Report], *, verbose: bool = False, most_bytes: int | None = None) -> str:
+def render_markdown(
+    reports: Sequence[Report], errors: Sequence[str] = (), *, verbose: bool = False, most_bytes: int | None = None
+) -> str:
     """With `most_bytes`, whole blocks are left out until it fits, the inventories first."""
+    headings = (f"### ❌ ERROR: {code(error[:_MAX_ERROR_LENGTH])}\n\n" for error in errors[:_MOST_ERRORS])
+    failures = without_runner_commands("".join(headings))
+    room = most_bytes and most_bytes - len(failures.encode())
+    return failures + (_fitted(reports, verbose, room) if reports else "")
+
+
+def _fitted(reports: Sequence[Report], verbose: bool, most_bytes: int | None) -> str:
     sections = [_blocks(report, verbose) for report in reports]
     left_out = "*Some of the report is left out here. The job's log has it all.*"
     for kept in range(max(map(len, sections)), 0, -1):

@@ -60,7 +60,8 @@ def _of_divergence(divergence: Divergence) -> Notice:
     broken = (
         os.path.basename(divergence.declaration) if os.path.isabs(divergence.declaration) else divergence.declaration
     )
-    message = f"This {divergence.message}.{_tools(divergence.tools)}" + (f" Breaks {broken}." if broken else "")
+    breaks = f" Breaks {broken}." if broken and divergence.severity != "note" else ""
+    message = f"This {divergence.message}.{_tools(divergence.tools)}{breaks}"
     return Notice(
         divergence.rule,
         divergence.severity,

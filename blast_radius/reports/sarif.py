@@ -7,7 +7,7 @@ from urllib.parse import quote
 
 from blast_radius.model.inventory import CallStep
 from blast_radius.model.places import Located
-from blast_radius.model.report import Report, worst_status
+from blast_radius.model.report import Report, Status, worst_status
 from blast_radius.reports.fingerprints import Fingerprints
 from blast_radius.reports.inert import INLINE_COMMAND, inert
 from blast_radius.reports.notices import HELP, Notice, in_repository, list_notices
@@ -36,7 +36,7 @@ _USUAL_ADVICE = (
 _SECURITY_SEVERITY = {"error": "7.5", "warning": "4.0"}
 
 
-def render_sarif(reports: Sequence[Report]) -> str:
+def render_sarif(reports: Sequence[Report], errors: Sequence[str] = ()) -> str:
     """One run for all the reports, since GitHub takes only twenty in a file."""
     found = [(notice, position) for position, report in enumerate(reports) for notice in list_notices(report)]
     found.sort(key=lambda pair: _LEVELS.index(pair[0].severity))
@@ -57,9 +57,13 @@ def render_sarif(reports: Sequence[Report]) -> str:
         "columnKind": "unicodeCodePoints",
         "invocations": [
             {
-                "executionSuccessful": True,
-                "exitCode": worst_status(report.exit_status for report in reports),
-                "toolExecutionNotifications": [{"level": "note", "message": _message(text)} for text in remarks],
+                "executionSuccessful": not errors,
+                "exitCode": Status.ERROR if errors else worst_status(report.exit_status for report in reports),
+                "toolExecutionNotifications": [
+                    {"level": level, "message": _message(text)}
+                    for level, texts in (("error", errors), ("note", remarks))
+                    for text in texts
+                ],
             }
         ],
         "results": [
@@ -67,8 +71,8 @@ def render_sarif(reports: Sequence[Report]) -> str:
             for notice, position in found[:MAX_RESULTS]
         ],
         "properties": {
-            "gate_pass": all(report.gate_pass for report in reports),
-            "complete": all(report.complete for report in reports),
+            "gate_pass": not errors and all(report.gate_pass for report in reports),
+            "complete": not errors and all(report.complete for report in reports),
         },
     }
     text = json.dumps({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}, indent=2)

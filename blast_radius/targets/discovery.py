@@ -1,6 +1,7 @@
 """Puts a target's files, their scopes and its packaging metadata together."""
 
 import os
+import posixpath
 import re
 from collections import defaultdict
 from pathlib import Path
@@ -9,7 +10,7 @@ from msgspec.structs import replace
 
 from blast_radius.model.errors import GateError
 from blast_radius.model.inventory import BlindSpot
-from blast_radius.model.tree import CodeFile, Scope, SourceTree
+from blast_radius.model.tree import CodeFile, EntryPoint, Scope, SourceTree
 from blast_radius.targets.files import code_file
 from blast_radius.targets.listing import MAX_LINKED_ENTRIES, Entry, list_folder
 from blast_radius.targets.metadata import read_metadata
@@ -42,6 +43,7 @@ def discover(root: Path, *, include_peripheral: bool = False) -> SourceTree:
     regular = frozenset(entry.path for entry in listing.entries if entry.kind == "file")
     metadata = read_metadata(resolved, [entry for entry, scope in scoped if scope == "shipped"], regular)
     exported = re.compile("|".join(sorted(metadata.script_patterns)))
+    exposed = {*metadata.scripts, *(path for point in metadata.entry_points for path in _files_of(point))}
     files: list[CodeFile] = []
     for entry, scope in scoped:
         if entry.kind in ("closed-folder", "link-limit"):
@@ -50,10 +52,10 @@ def discover(root: Path, *, include_peripheral: bool = False) -> SourceTree:
             continue
         installs = entry.path in metadata.build_scripts or entry.path in metadata.installers
         install_time = installs or (entry.name in _BUILD_SCRIPTS and layout.is_project(entry.folder))
-        if installs or entry.path in metadata.scripts or (scope == "peripheral" and exported.fullmatch(entry.path)):
+        if installs or entry.path in exposed or (scope == "peripheral" and exported.fullmatch(entry.path)):
             scope = "shipped"
         if file := code_file(resolved, entry, scope, listing, metadata.installers.get(entry.path)):
-            files.append(replace(file, install_time=install_time, is_exposed=entry.path in metadata.scripts))
+            files.append(replace(file, install_time=install_time, is_exposed=entry.path in exposed))
     empty = (Entry(folder, "closed-folder") for folder, names in listing.folders.items() if folder and not names)
     metadata.blind_spots += missing_submodules(resolved, [each.path for each in empty if scope_of(each) == "shipped"])
     if not include_peripheral:
@@ -65,6 +67,12 @@ def discover(root: Path, *, include_peripheral: bool = False) -> SourceTree:
         dependencies=metadata.distinct_dependencies(),
         blind_spots=tuple(dict.fromkeys(metadata.blind_spots)),
     )
+
+
+def _files_of(point: EntryPoint) -> list[str]:
+    """Where its module lies in the plainest layout. Elsewhere, the front end finds it."""
+    module = posixpath.join(posixpath.dirname(point.source_file), *point.module.split("."))
+    return [f"{module}.py", f"{module}/__init__.py"] if point.language == "python" else []
 
 
 def _unlisted_folder(entry: Entry) -> BlindSpot:
