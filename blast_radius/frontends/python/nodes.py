@@ -31,37 +31,39 @@ class _ParserSyntaxError(Exception):
         self.raw_line = raw_line
 
 
-class _Records(ModuleType):
-    """Makes a class for each kind of node when it is first asked for."""
+def _make_records() -> ModuleType:
+    """A module that makes a class for each kind of node when it is first asked for."""
+    records = ModuleType("libcst")
+    base = type("CSTNode", (SimpleNamespace,), {"__slots__": (), **dict.fromkeys(_OPTIONAL_FIELDS.split())})
 
-    CSTNode = type("CSTNode", (SimpleNamespace,), {"__slots__": (), **dict.fromkeys(_OPTIONAL_FIELDS.split())})
-    ParserSyntaxError = _ParserSyntaxError
-
-    def __getattr__(self, name: str) -> type:
+    def make_class(name: str) -> object:
         if not name[0].isupper():
             raise AttributeError(name)
-        kind = type(name, (self.CSTNode,), {"__slots__": ()})
-        setattr(self, name, kind)
-        return kind
+        return vars(records).setdefault(name, type(name, (base,), {"__slots__": ()}))
+
+    vars(records).update(
+        dict.fromkeys(_NEVER_LOOKED_AT.split(), "".format),  # The cheapest call that takes any keywords.
+        CSTNode=base,
+        ParserSyntaxError=_ParserSyntaxError,
+        __getattr__=make_class,
+        # The parser imports the module anew for each node, which is quickest if it says that it is fully loaded.
+        __spec__=SimpleNamespace(_initializing=False),
+    )
+    return records
 
 
-def _load() -> tuple[ModuleType, ModuleType]:
-    """The records, and the native parser without the package around it."""
+def _load_parser() -> ModuleType:
+    """Without the package around it."""
     package = find_spec("libcst")
     spec = package and PathFinder.find_spec("libcst.native", package.submodule_search_locations)
     if not spec or not spec.loader:
         raise ImportError("libcst, with its native parser, is not installed")
     native = module_from_spec(spec)
     spec.loader.exec_module(native)
-    records = _Records("libcst")
-    # The parser imports the module anew for each node, which is quickest if it says that it is fully loaded.
-    records.__spec__ = SimpleNamespace(_initializing=False)  # type: ignore[assignment]
-    # The cheapest call that takes any keywords.
-    vars(records).update(dict.fromkeys(_NEVER_LOOKED_AT.split(), "".format))
-    return records, native
+    return native
 
 
-_records, _native = _load()
+_records, _native = _make_records(), _load_parser()
 if TYPE_CHECKING:
     import libcst as cst
 else:

@@ -1,7 +1,7 @@
 """Reads `setup.cfg` and a wheel's `entry_points.txt`."""
 
 import re
-from configparser import ConfigParser
+from configparser import ConfigParser, Error
 
 from blast_radius.targets.metadata.record import Metadata, beside, canonical_name
 from blast_radius.targets.metadata.requirements import read_requirements
@@ -41,7 +41,10 @@ def read_entry_points(metadata: Metadata, path: str) -> None:
 def _sections(metadata: Metadata, path: str) -> dict[str, dict[str, str]]:
     parser = ConfigParser(interpolation=None, inline_comment_prefixes=("#",), strict=False)
     parser.optionxform = str  # type: ignore[assignment, method-assign]  # Entry point names are case-sensitive.
-    parser.read_string(_INNER_BLANKS.sub(" ", metadata.read_text(path, _MOST_BYTES)), source=path)
+    try:
+        parser.read_string(_INNER_BLANKS.sub(" ", metadata.read_text(path, _MOST_BYTES)), source=path)
+    except Error as error:
+        raise ValueError(error) from None
     return {name: dict(parser[name]) for name in parser.sections()}
 
 

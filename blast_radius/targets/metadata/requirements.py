@@ -5,12 +5,6 @@ from collections.abc import Iterator
 
 from blast_radius.targets.metadata.record import Metadata, beside
 
-RUNTIME_REQUIREMENTS = re.compile(
-    r"(?:.*/)?"
-    r"(?!(?:requirements/)?(?:[^/]*[-_.])?(?:dev|develop|development|tests?|testing|docs?|lint|ci|build|typing)[-_.])"
-    r"(?:requirements/[^/]+|(?:[^/]*[-_.])?requirements[^/]*)\.txt",
-    re.IGNORECASE,
-)
 _COMMENT = re.compile(r"(?:^|\s)#.*")
 _INCLUDE = re.compile(r"(?:-r|--requirement)[\s=]*(?P<file>.+)")
 _EDITABLE = re.compile(r"^(?:-e|--editable)[\s=]*")
