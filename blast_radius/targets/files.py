@@ -42,20 +42,22 @@ def too_large(limit: int) -> str:
 
 def code_file(root: Path, entry: Entry, scope: Scope, listing: Listing, language: str | None) -> CodeFile | None:
     """Describe the entry, or give None if it holds no code. `language` is what packaging metadata says of it."""
-    holds_code = language is not None or may_hold_code(entry.name)
     language = language or language_by_name(entry.name)
+    # An environment has tens of thousands of files, and only those with a suffix can be imported.
+    if language is None and scope == "environment" and entry.kind == "file":
+        return None
+    holds_code = language is not None or may_hold_code(entry.name)
 
     def blocked(kind: BlindSpotKind, message: str, size: int = 0) -> CodeFile:
         obstacle = BlindSpot(kind, entry.path, message, entry.path)
         return CodeFile(entry.path, language or "unknown", scope, size, obstacle)
 
-    path = os.path.join(root, entry.path)
+    path = f"{root}{os.sep}{entry.path}"
     if entry.kind != "file":
         if holds_code or os.path.isdir(path):
             return blocked("unreadable", WHY_NOT_OPENED[entry.kind])
         return None
     try:
-        # An environment has tens of thousands of files, and only those with a suffix can be imported.
         if scope != "environment" and language != "python":
             language = _language_on_inspection(path, entry, language)
         if language is None or (language == "bytecode" and _is_inert_bytecode(path, entry, listing)):

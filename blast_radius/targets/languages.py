@@ -1,7 +1,6 @@
 """Tells a file's language from its name or its first bytes."""
 
 import re
-from os.path import splitext
 
 HEAD_BYTES = 1024
 
@@ -80,13 +79,13 @@ _NATIVE_MAGIC = (
 
 
 def suffix_of(name: str) -> str:
-    return splitext(name)[1].lower()
+    stem, _, ending = name.rpartition(".")
+    return f".{ending.lower()}" if stem.rpartition("/")[2].strip(".") else ""
 
 
 def language_by_name(name: str) -> str | None:
-    if name.lower().endswith(_TYPE_STUBS):
-        return None
-    return _LANGUAGE_OF_SUFFIX.get(suffix_of(name))
+    language = _LANGUAGE_OF_SUFFIX.get("." + name.rpartition(".")[2].lower())
+    return language if language and not name.lower().endswith(_TYPE_STUBS) and suffix_of(name) else None
 
 
 def language_by_content(name: str, head: bytes) -> str | None:

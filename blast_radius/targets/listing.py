@@ -2,6 +2,7 @@
 
 import os
 from collections import deque
+from operator import attrgetter
 from pathlib import Path
 from typing import Literal
 
@@ -54,7 +55,7 @@ def list_folder(root: Path) -> Listing:
             continue
         try:
             with os.scandir(root / folder) as found:
-                children = sorted(found, key=lambda child: child.name)
+                children = sorted(found, key=attrgetter("name"))
         except OSError:
             entries.append(Entry(folder, "closed-folder"))
             continue
@@ -80,4 +81,4 @@ def list_folder(root: Path) -> Listing:
                 queue.append((path, links))
             else:
                 entries.append(Entry(path, "file" if child.is_file() else "special"))
-    return Listing(sorted(entries, key=lambda entry: entry.path), folders)
+    return Listing(sorted(entries, key=attrgetter("path")), folders)
