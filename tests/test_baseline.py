@@ -310,3 +310,16 @@ def test_an_edited_policy_is_named_once_and_asks_to_be_merged_first(tmp_path):
     assert report.declarations.count("policy.toml") == 1
     (divergence,) = (each for each in report.divergences if each.declaration == "policy.toml")
     assert "Merge that first" in divergence.fix
+
+
+@pytest.mark.parametrize(("more", "status"), [("", 0), ('fs.writeFileSync(import.meta.dirname + "/other", "");', 1)])
+def test_a_build_beside_its_source_is_new_only_in_what_it_adds(tmp_path, more, status):
+    code = 'import fs from "node:fs";\nfs.writeFileSync(import.meta.dirname + "/memory.json", "");\n'
+    commit(tmp_path, {".gitignore": "dist\n", "app/package.json": '{"name": "app"}', "app/src/index.ts": code})
+    report = scan(write(tmp_path / "app", {"dist/index.js": code + more}), baseline="main")
+    assert (report.exit_status, len(report.changes)) == (status, status)
+
+
+def test_diff_suggests_no_manifest_since_none_would_count(tmp_path):
+    report = compare(write(tmp_path / "old", {"a.py": SERVER}), write(tmp_path / "new", {"a.py": NEW_HOST}))
+    assert [(each.rule, each.fix) for each in report.divergences] == [("widened", "")]

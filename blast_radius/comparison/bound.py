@@ -13,7 +13,9 @@ from blast_radius.model.uses import Use
 _FIX = "mcp-blast-radius init  # in the server's folder, and commit the manifest"
 
 
-def widenings(gains: Iterable[Gain], baseline: str, manifests: Sequence[Declaration]) -> Iterator[Breach]:
+def widenings(
+    gains: Iterable[Gain], baseline: str, manifests: Sequence[Declaration], *, can_declare: bool
+) -> Iterator[Breach]:
     """`manifests` bound only part of what a server does, so a gain passes only if one of them names it."""
     promises = [promise for manifest in manifests for promise in manifest.promises]
     for gain in gains:
@@ -21,7 +23,7 @@ def widenings(gains: Iterable[Gain], baseline: str, manifests: Sequence[Declarat
         if gain.extent in ("server", "tool") and any(_names(promise, use) for promise in promises):
             continue
         message = f"{gain.deed}, which is new" + (f" for {TOOL_NAMES}" if gain.extent in ("tool", "control") else "")
-        yield breach_by_use(use, "widened", message, fix=_FIX, annotation=baseline)
+        yield breach_by_use(use, "widened", message, fix=_FIX if can_declare else "", annotation=baseline)
 
 
 def _names(promise: Promise, use: Use) -> bool:

@@ -2,7 +2,7 @@
 
 import posixpath
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Container, Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from msgspec.structs import replace
@@ -31,10 +31,10 @@ class Gain(NamedTuple):
 
 
 class Reach:
-    """An inventory's uses, filed under each extent at which they count."""
+    """An inventory's uses, filed under each extent at which they count. `built` holds the files of builds."""
 
-    def __init__(self, inventory: Inventory) -> None:
-        self._uses = list_uses(inventory)
+    def __init__(self, inventory: Inventory, built: Container[str]) -> None:
+        self._uses = _without_echoes(list_uses(inventory), built)
         self._at_install = {id(effect) for effect in inventory.install}
         self._entries: dict[object, set[str]] = defaultdict(set)
         self._matchers: dict[object, Allowed] = {}
@@ -70,11 +70,7 @@ class Reach:
 
     def _own_files(self) -> dict[str, str]:
         """Each with the way to it from the file that reads it."""
-        return {
-            use.entry: posixpath.relpath(use.entry.removeprefix(_ROOT), posixpath.dirname(f"/{use.site.source_file}"))
-            for use in self._uses
-            if use.key == "read" and use.entry.startswith(f"{_ROOT}/") and ".." not in use.entry.split("/")
-        }
+        return {use.entry: way for use in self._uses if use.key == "read" and (way := _way_to(use))}
 
     def _shelves(self, use: Use) -> Iterator[tuple[Extent, object]]:
         deed = use.key, use.site.action
@@ -94,3 +90,20 @@ class Reach:
         if shelf not in self._matchers:
             self._matchers[shelf] = Allowed(entries, style_of(use.key))
         return bool(self._matchers[shelf].covering(use.entry))
+
+
+def _way_to(use: Use) -> str:
+    """From the file that has the effect to a path among the server's own files. Empty for any other target."""
+    if style_of(use.key) != "path" or not use.entry.startswith(f"{_ROOT}/") or ".." in use.entry.split("/"):
+        return ""
+    return posixpath.relpath(use.entry.removeprefix(_ROOT), posixpath.dirname(f"/{use.site.source_file}"))
+
+
+def _without_echoes(uses: Sequence[Use], built: Container[str]) -> list[Use]:
+    """A build that uses `dist/data` where its source uses `src/data` does nothing of its own."""
+
+    def deed(use: Use) -> object:
+        return use.key, use.site.action, use.tool_entry, use.controlled, _way_to(use)
+
+    in_source = {deed(use) for use in uses if use.site.source_file not in built and _way_to(use)}
+    return [use for use in uses if use.site.source_file not in built or deed(use) not in in_source]

@@ -11,6 +11,7 @@ from blast_radius.comparison.edits import Edits
 from blast_radius.comparison.gains import Reach
 from blast_radius.comparison.manifests import loosenings
 from blast_radius.gate import decide
+from blast_radius.inventory.copies import find_twins
 from blast_radius.model.changes import Change, ChangeKind, Direction
 from blast_radius.model.report import Report
 from blast_radius.pipeline.terms import Terms
@@ -24,12 +25,12 @@ def judge(version: Version) -> Report:
 
 def judge_change(old: Version, new: Version, terms: Terms, baseline: str) -> Report:
     before, after = old.inventory(terms.declarations), new.inventory(terms.declarations)
-    reach_before, reach_after = Reach(before), Reach(after)
+    reach_before, reach_after = Reach(before, _built(old)), Reach(after, _built(new))
     gains = list(reach_after.beyond(reach_before))
     declarations, breaches = list(terms.declarations), list(terms.breaches)
     if terms.baseline_is_bound:
         manifests = [declaration for declaration in declarations if declaration.role == "manifest"]
-        breaches += widenings(gains, baseline, manifests)
+        breaches += widenings(gains, baseline, manifests, can_declare=not terms.declared_only)
         declarations.append(as_declaration(before, baseline))
     report = decide(
         new.root, after, declarations, new.settings.gate_mode, further=breaches, declared_only=terms.declared_only
@@ -42,6 +43,15 @@ def judge_change(old: Version, new: Version, terms: Terms, baseline: str) -> Rep
     ]
     divergences = tuple(map(Edits(old.tree, new.tree).with_cause, report.divergences))
     return replace(_placed(report, new), baseline=baseline, changes=_ordered(changes), divergences=divergences)
+
+
+def _built(version: Version) -> set[str]:
+    """The JavaScript files that have a twin in TypeScript, or else the second of two copies."""
+    built: set[str] = set()
+    for primary, secondary in find_twins(version.tree):
+        is_source = any(path.endswith((".ts", ".tsx", ".mts", ".cts")) for path in secondary)
+        built |= primary if is_source else secondary
+    return built
 
 
 def _ordered(changes: Iterable[Change]) -> tuple[Change, ...]:
