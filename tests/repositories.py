@@ -9,10 +9,10 @@ _ISOLATED = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
 _SETTINGS = ("-c", "user.name=Test", "-c", "user.email=test@example.test", "-c", "protocol.file.allow=always")
 
 
-def git(folder, *arguments) -> str:
+def git(folder, *arguments, given="") -> str:
     command = ["git", "-C", folder, *_SETTINGS, *arguments]
     return subprocess.run(
-        command, env=os.environ | _ISOLATED, check=True, capture_output=True, text=True
+        command, env=os.environ | _ISOLATED, input=given, check=True, capture_output=True, text=True
     ).stdout.strip()
 
 

@@ -147,6 +147,16 @@ def test_a_repository_is_read_at_a_ref_and_subfolder(tmp_path):
             open_target(url + suffix)
 
 
+def test_a_repository_that_balloons_is_refused(tmp_path):
+    commit(tmp_path, {})
+    tree = git(tmp_path, "rev-parse", "HEAD^{tree}")
+    for _ in range(10):
+        tree = git(tmp_path, "mktree", given="".join(f"040000 tree {tree}\t{name}\n" for name in range(10)))
+    git(tmp_path, "update-ref", "HEAD", git(tmp_path, "commit-tree", "-m", "Grow", tree))
+    with pytest.raises(GateError, match="limit of 200,000"):
+        open_target(f"git+{tmp_path.as_uri()}")
+
+
 def test_the_address_of_a_web_page_is_split_by_the_repositorys_branches(tmp_path, registry):
     source = tmp_path / "source"
     commit(source, {"a/main.py": "old"})

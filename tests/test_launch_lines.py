@@ -70,6 +70,20 @@ def test_an_entry_has_variables_and_a_folder_and_no_shell():
 
 
 @pytest.mark.parametrize(
+    ("line", "unfollowed"),
+    [
+        ("uvx --from demo python -c 'import x'", "python -c"),
+        ("uv run --directory /srv bash start", "bash"),
+        ("npx -p demo sh -c x", "sh"),
+        ("npx -p demo -c x", "--call"),
+        ("UV_OVERRIDE=x.txt uvx demo", "--override"),
+    ],
+)
+def test_a_line_that_runs_more_than_its_package_says_so(line, unfollowed):
+    assert parse_line(line).unfollowed == (unfollowed,)
+
+
+@pytest.mark.parametrize(
     ("line", "message"),
     [
         ("uvx --new-option value demo", "--new-option is not known"),

@@ -42,9 +42,10 @@ def on_cluster(address: str, jobs: int | None) -> Iterator[tuple[Executor, Calla
     def width() -> int:
         """Workers come and go."""
         try:
-            return jobs or sum(client.nthreads().values())
+            threads: int = sum(client.nthreads().values())
         except Exception:
             raise GateError(f"lost the Dask scheduler at {address}; run the command again to resume") from None
+        return threads and (jobs or threads)
 
     with client:
         yield client.get_executor(pure=False), width

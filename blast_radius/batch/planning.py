@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
 from typing import Any
@@ -10,8 +11,9 @@ from blast_radius.batch.job import Job, Terms
 from blast_radius.declarations import policy_file
 from blast_radius.model.errors import GateError
 from blast_radius.scan import scan
-from blast_radius.sources import name_of
+from blast_radius.sources import name_of, open_target
 from blast_radius.sources.scratch import Scratch
+from blast_radius.sources.texts import parse_target
 
 _NOT_WATCHED = (".git", "node_modules", ".venv", "__pycache__")
 
@@ -48,13 +50,22 @@ def plan(targets: list[str], terms: Terms, output: Path | None) -> list[Job]:
     ignored = os.path.abspath(output) if output else ""
     jobs = []
     for target in targets:
-        state = _digest([shared, sorted(_stamps(_absolute(target), ignored)) if output else None])
+        state = _digest([shared, sorted(_stamps(_local_code(target), ignored)) if output else []])
         jobs.append(Job(target, name_of(target), f"{_digest(target)}-{state}", terms))
     return jobs
 
 
 def _absolute(path: str | Path) -> str:
     return os.path.abspath(os.path.expanduser(path))
+
+
+def _local_code(target: str) -> str:
+    """A launch line may name some too."""
+    with suppress(GateError):
+        if not os.path.exists(_absolute(target)) and (server := parse_target(target).server).kind == "path":
+            opened = open_target(target)
+            return server.spec if opened.origin else str(opened.root)
+    return _absolute(target)
 
 
 def _digest(value: object) -> str:

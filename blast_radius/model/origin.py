@@ -6,7 +6,7 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
-from blast_radius.model.inventory import BlindSpot
+from blast_radius.model.inventory import BlindSpot, Dependency, Inventory
 from blast_radius.model.tree import CodeFile, SourceTree
 
 
@@ -38,6 +38,8 @@ class OpenTarget(Struct, frozen=True):
     """Files that the user named, which are in scope whatever they are called and wherever they lie."""
     set_aside: tuple[str, ...] = ()
     """Files and folders (ending in `/`) of bundled packages, which are read only if the rest imports them."""
+    added: dict[str, Dependency] = {}
+    """Packages that a launch line installs too, by the names of their blind spots."""
     installer: str = ""
     installer_settings: dict[str, list[str]] = {}
     """From a launch line. They hold for its dependencies too, and may have credentials in them."""
@@ -47,7 +49,17 @@ class OpenTarget(Struct, frozen=True):
         files = tuple(map(self._rescoped, tree.files))
         known = {(spot.kind, spot.name) for spot in self.blind_spots}
         others = (spot for spot in tree.blind_spots if (spot.kind, spot.name) not in known)
-        return replace(tree, files=files, blind_spots=(*others, *self.blind_spots))
+        declared = {(each.name, each.language) for each in tree.dependencies}
+        added = (each for each in self.added.values() if (each.name, each.language) not in declared)
+        spots = (*others, *self.blind_spots)
+        return replace(tree, files=files, dependencies=(*tree.dependencies, *added), blind_spots=spots)
+
+    def settle(self, inventory: Inventory) -> Inventory:
+        """An added package that has rules, or was read, is a dependency like any other."""
+        known = {(each.name, each.language) for each in inventory.dependencies if each.known or each.read}
+        settled = {name for name, each in self.added.items() if (each.name, each.language) in known}
+        spots = (spot for spot in inventory.blind_spots if spot.source_file or spot.name not in settled)
+        return replace(inventory, blind_spots=tuple(spots))
 
     def _rescoped(self, file: CodeFile) -> CodeFile:
         if file.path in self.launched:

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from blast_radius.cache import open_store
 from blast_radius.model.errors import GateError
-from blast_radius.model.inventory import BlindSpot
+from blast_radius.model.inventory import BlindSpot, Dependency
 from blast_radius.model.origin import OpenTarget
 from blast_radius.sources.context import Context
 from blast_radius.sources.files import open_file
@@ -18,6 +18,7 @@ from blast_radius.sources.scratch import Scratch
 
 _PROJECT_FILES = ("pyproject.toml", "package.json", "setup.py", "requirements.txt", "deno.json")
 _MAX_LEVELS_UP = 4
+_LANGUAGES = {"pypi": "python", "npm": "javascript"}
 _NO_SOURCE = {
     "image": "{} is a container image, which is not read; scan the repository or package that it is built from",
     "remote": "{} runs elsewhere, so there is no source to read",
@@ -51,7 +52,12 @@ def open_launch(
         BlindSpot("unreadable", option, f"{option} in the launch line changes which code runs, and was not followed")
         for option in launch.unfollowed
     ]
-    opened = replace(opened, installer=launch.installer, installer_settings=launch.settings)
+    added = {
+        part.label: Dependency(part.name, part.spec, "", language=_LANGUAGES[part.kind])
+        for part in launch.others
+        if part.kind in _LANGUAGES and part != server
+    }
+    opened = replace(opened, added=added, installer=launch.installer, installer_settings=launch.settings)
     return replace(opened, scratch=scratch, blind_spots=(*opened.blind_spots, *spots))
 
 

@@ -5,7 +5,6 @@ Only plumbing is used: a checkout runs hooks and filters, and `git archive` lets
 
 import os
 import subprocess
-from collections.abc import Iterator
 from pathlib import Path
 
 from blast_radius.model.errors import GateError
@@ -14,6 +13,7 @@ from blast_radius.sources.scratch import TreeWriter
 
 _LINK, _SUBMODULE = "120000", "160000"
 _MAX_LINK_BYTES = 4096
+_CHUNK_BYTES = 1 << 16
 # Git sets these for its hooks, and they would point every command at the hook's repository.
 _REPOSITORY_VARIABLES = frozenset(
     {"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY"}
@@ -41,8 +41,7 @@ class Repository:
                 process.kill()
                 raise GitFailure(f"git did not finish within {timeout:.0f} s") from None
         if process.returncode:
-            lines = errors.decode(errors="replace").strip().splitlines()
-            raise GitFailure(" ".join(line.removeprefix("fatal: ") for line in lines if line.strip()))
+            raise _failure(errors)
         return os.fsdecode(output).removesuffix("\n")
 
     def commit_of(self, ref: str) -> str | None:
@@ -58,7 +57,7 @@ class Repository:
         missing: list[BlindSpot] = []
         with self._start("cat-file", "--batch") as store:
             assert store.stdin and store.stdout
-            for mode, object_id, path in self._entries(commit, subfolder):
+            for mode, object_id, path in self._entries(commit, subfolder, writer):
                 name = into + path.removeprefix(subfolder)
                 if mode == _SUBMODULE:
                     missing += self._export_submodule(object_id, path, writer, name)
@@ -78,13 +77,23 @@ class Repository:
                 store.stdout.read(1)
         return missing
 
-    def _entries(self, commit: str, subfolder: str) -> Iterator[tuple[str, str, str]]:
+    def _entries(self, commit: str, subfolder: str, writer: TreeWriter) -> list[tuple[str, str, str]]:
+        """A few trees that name each other can list billions of paths, so they are counted as they come."""
         paths = [subfolder] if subfolder else []
-        for entry in self.run("--literal-pathspecs", "ls-tree", "-rz", "--full-tree", commit, "--", *paths).split("\0"):
-            description, _, path = entry.partition("\t")
-            if path and f"{path}/".startswith(subfolder):
-                mode, _, object_id = description.split()
-                yield mode, object_id, "" if f"{path}/" == subfolder else path
+        listed: list[bytes] = [b""]
+        with self._start("--literal-pathspecs", "ls-tree", "-rtz", "--full-tree", commit, "--", *paths) as listing:
+            assert listing.stdout and listing.stderr
+            while chunk := listing.stdout.read(_CHUNK_BYTES):
+                listed += (listed.pop() + chunk).split(b"\0")
+                writer.check_count(len(listed))
+            if listing.wait():
+                raise _failure(listing.stderr.read())
+        entries = []
+        for description, _, path in (os.fsdecode(entry).partition("\t") for entry in listed[:-1]):
+            mode, kind, object_id = description.split()
+            if kind != "tree" and f"{path}/".startswith(subfolder):
+                entries.append((mode, object_id, "" if f"{path}/" == subfolder else path))
+        return entries
 
     def _export_submodule(self, commit: str, path: str, writer: TreeWriter, name: str) -> list[BlindSpot]:
         writer.add_folder(name)
@@ -101,3 +110,8 @@ class Repository:
             return subprocess.Popen(command, env=self._environment, stdin=pipe, stdout=pipe, stderr=pipe)
         except FileNotFoundError:
             raise GateError("git is not installed, and it is needed to read a git ref") from None
+
+
+def _failure(errors: bytes) -> GitFailure:
+    lines = errors.decode(errors="replace").splitlines()
+    return GitFailure(" ".join(line.removeprefix("fatal: ") for line in lines if line.strip()))

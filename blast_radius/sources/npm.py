@@ -56,7 +56,7 @@ def fetch_package(part: Part, context: Context) -> OpenTarget:
     root = unpack(file, artifact, context.folder / "package", as_npm=True)
     notes = [] if published else [NOT_VERIFIED]
     if reason := release.get("deprecated"):
-        notes.append(f"This release is deprecated: {reason}")
+        notes.append(f"This release is deprecated: {reason!s:.300}")
     # In the form that the registry and lock files show.
     digest = "sha512-" + base64.b64encode(bytes.fromhex(digest_of(file, "sha512").partition(":")[2])).decode()
     origin = Origin("npm", part.name, version, artifact, digest, f"npm:{part.name}@{version}", tuple(notes))

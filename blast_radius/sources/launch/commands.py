@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from blast_radius.model.errors import GateError
 from blast_radius.sources.launch import node, python
-from blast_radius.sources.launch.options import Options
+from blast_radius.sources.launch.options import SHELLS, Options
 from blast_radius.sources.launch.record import Launch, Settings
 from blast_radius.sources.parts import SCRIPT_SUFFIXES, Part, path_part, without_credentials
 
@@ -24,7 +24,6 @@ _CONTAINER = Options(
     "oom-kill-disable disable-content-trust use-api-socket help",
     others_are="valued",
 )
-_SHELLS = ("sh", "bash", "zsh", "dash", "cmd", "powershell", "pwsh")
 _PREFIXES = {
     "env": Options("env", valued="u=unset", flags="i=ignore-environment"),
     "wsl": Options("wsl", valued="d=distribution u=user", flags="e=exec"),
@@ -73,7 +72,7 @@ def _split(line: str) -> list[str]:
 
 def _is_launcher(word: str) -> bool:
     name = _program(word)
-    known = (*_FETCHERS, *_SHELLS, *_PREFIXES, *_CLIENTS, *node.RUNTIMES, "cd", "mcp", "fastmcp")
+    known = (*_FETCHERS, *SHELLS, *_PREFIXES, *_CLIENTS, *node.RUNTIMES, "cd", "mcp", "fastmcp")
     return name in known or bool(python.INTERPRETER.fullmatch(name) or _ASSIGNMENT.fullmatch(word))
 
 
@@ -103,7 +102,7 @@ def _parse(words: list[str], env: dict[str, str], folder: Path, depth: int) -> L
     if name in _CLIENTS and rest[:2] == ["mcp", "add"] and "--" in rest:
         end = rest.index("--")
         return _parse([*filter(_ASSIGNMENT.fullmatch, rest[:end]), *rest[end + 1 :]], env, folder, depth + 1)
-    if name in _SHELLS:
+    if name in SHELLS:
         for index, word in enumerate(rest):
             if re.fullmatch(r"-[a-z]{0,3}c|/[ck]|-command", word.lower()) and (script := rest[index + 1 :]):
                 is_one_text = name not in ("cmd", "powershell", "pwsh") or len(script) == 1
@@ -134,7 +133,7 @@ def _launched_by(name: str, words: list[str], folder: Path) -> Launch:
     if runs_image and (after := _CONTAINER.take(rest[rest.index("run") + 1 :])[1]):
         repository = re.sub(r"(?::[\w.-]+)?(?:@.*)?$", "", after[0])
         return Launch(Part("image", repository, after[0], "@sha256:" in after[0]), arguments=tuple(after[1:]))
-    if name in _SHELLS and rest and not rest[0].startswith("-"):
+    if name in SHELLS and rest and not rest[0].startswith("-"):
         return Launch(path_part(rest[0], folder), arguments=tuple(rest[1:]))
     if words[0].lower().endswith(SCRIPT_SUFFIXES):
         return Launch(path_part(words[0], folder), arguments=tuple(rest))

@@ -7,7 +7,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from blast_radius.model.errors import GateError
-from blast_radius.sources.launch.options import Options
+from blast_radius.sources.launch.options import Options, runs_another
 from blast_radius.sources.launch.python import script_part
 from blast_radius.sources.launch.record import Launch
 from blast_radius.sources.parts import Part, npm_part, path_part
@@ -35,8 +35,8 @@ def npx(words: Sequence[str], folder: Path) -> Launch:
     packages = [npm_part(text, folder) for text in settings.get("package", words[:1])]
     if not packages:
         raise GateError("the launch line names no package")
-    launch = Launch(packages[0], tuple(packages[1:]), tuple(words[1:]))
     command = words[0] if words else ""
+    launch = Launch(packages[0], tuple(packages[1:]), tuple(words[1:]), unfollowed=runs_another(command))
     if (runtime_name := command.partition("@")[0]) in RUNTIMES:
         launch = runtime(words[1:], folder)
         launch = replace(launch, others=tuple(part for part in packages if part.name != runtime_name))

@@ -7,6 +7,14 @@ from msgspec import Struct
 from blast_radius.model.errors import GateError
 from blast_radius.sources.launch.record import Settings
 
+SHELLS = ("sh", "bash", "zsh", "dash", "cmd", "powershell", "pwsh")
+_RUN_OTHERS = (*SHELLS, "env", "uv", "uvx", "pipx", "npx", "npm", "bunx", "docker", "node", "deno")
+
+
+def runs_another(command: str) -> tuple[str, ...]:
+    """The command, if it is given a package's environment but runs whatever its arguments say."""
+    return (command,) if command.rpartition("/")[2] in _RUN_OTHERS else ()
+
 
 class Options(Struct, frozen=True):
     """Each field lists names with spaces between them. `p=python` gives an option another name."""
@@ -51,7 +59,7 @@ class Options(Struct, frozen=True):
         return settings, rest
 
     def unfollowed_in(self, settings: Settings) -> tuple[str, ...]:
-        return tuple(f"--{name}" for name in settings if name in _names(self.unfollowed).values())
+        return tuple(f"--{name}" for name in settings if name in _names(self.unfollowed))
 
 
 def _names(listed: str) -> dict[str, str]:

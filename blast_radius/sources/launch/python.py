@@ -8,7 +8,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from blast_radius.model.errors import GateError
-from blast_radius.sources.launch.options import Options
+from blast_radius.sources.launch.options import Options, runs_another
 from blast_radius.sources.launch.record import Launch, Settings
 from blast_radius.sources.parts import SCRIPT_SUFFIXES, URL, Part, path_part, python_part, url_part
 
@@ -49,7 +49,7 @@ def uv(words: Sequence[str], folder: Path) -> Launch:
         settings |= {name: [*settings.get(name, []), *values] for name, values in found.items()}
     folder = Path(path_part(settings.get("directory", ["."])[-1], folder).spec)
     launch = (_tool if "tool" in subcommand else _project)(settings, words, folder)
-    return replace(launch, installer="uv", settings=settings, unfollowed=UV.unfollowed_in(settings))
+    return replace(launch, installer="uv", settings=settings, unfollowed=launch.unfollowed + UV.unfollowed_in(settings))
 
 
 def pipx(words: Sequence[str], folder: Path) -> Launch:
@@ -61,7 +61,9 @@ def pipx(words: Sequence[str], folder: Path) -> Launch:
         launch = Launch(script_part(words[0], folder), _added(settings, folder), tuple(words[1:]))
     else:
         launch = _tool(settings, words, folder)
-    return replace(launch, installer="pip", settings=settings, unfollowed=PIPX.unfollowed_in(settings))
+    return replace(
+        launch, installer="pip", settings=settings, unfollowed=launch.unfollowed + PIPX.unfollowed_in(settings)
+    )
 
 
 def interpreter(words: Sequence[str], folder: Path) -> Launch:
@@ -74,7 +76,7 @@ def interpreter(words: Sequence[str], folder: Path) -> Launch:
             return _module([option[2:], *rest], folder)
         case [option, *rest] if option.endswith("m") and rest:
             return _module(rest, folder)
-    return Launch(Part("command", "python", "python"))
+    return Launch(Part("command", "python", "python"), unfollowed=("python -c",))
 
 
 def sdk_command(words: Sequence[str], folder: Path) -> Launch | None:
@@ -124,7 +126,7 @@ def _tool(settings: Settings, words: Sequence[str], folder: Path) -> Launch:
     inner = inner or sdk_command([re.split(r"[@\[=]", words[0])[0], *words[1:]], folder)
     if inner and inner.server.kind != "command":
         return replace(inner, others=(*inner.others, package, *added))
-    return Launch(package, added, tuple(words[1:]))
+    return Launch(package, added, tuple(words[1:]), unfollowed=inner.unfollowed if inner else runs_another(words[0]))
 
 
 def _project(settings: Settings, words: Sequence[str], folder: Path) -> Launch:
@@ -139,6 +141,7 @@ def _project(settings: Settings, words: Sequence[str], folder: Path) -> Launch:
         launch = Launch(script_part(words[0], folder), arguments=tuple(words[1:]))
     else:
         launch = sdk_command(words, folder) or Launch(Part("command", words[0], words[0]), (), tuple(words[1:]))
+    launch = replace(launch, unfollowed=launch.unfollowed + runs_another(words[0]))
     project = path_part(settings.get("project", ["."])[-1], folder)
     is_named = "project" in settings or "directory" in settings
     if is_named:

@@ -51,7 +51,7 @@ def choose(
     link, version, python = next(usable, (releases[matching[0]][0], matching[0], None))
     notes = []
     if link.is_yanked:
-        reason = f": {link.yank_reason}" if isinstance(link.yank_reason, str) and link.yank_reason else "."
+        reason = f": {link.yank_reason:.300}" if isinstance(link.yank_reason, str) and link.yank_reason else "."
         notes.append(f"This release was yanked{reason}")
     if python is None:
         notes.append("No file of this release installs on this platform and Python.")
