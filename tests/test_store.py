@@ -49,9 +49,10 @@ def test_a_relative_cache_folder_is_ignored(tmp_path, monkeypatch):
     assert entries(tmp_path) == entries(tmp_path / "home") != []
 
 
-def test_a_store_that_anyone_can_write_is_not_trusted(cache_home):
+@pytest.mark.parametrize("mode", [0o777, 0o755], ids=["anyone can write it", "checked out with a repository"])
+def test_a_store_that_is_not_private_is_not_trusted(cache_home, mode):
     open_store().put("key", b"value")
-    entries(cache_home)[0].parent.chmod(0o777)
+    entries(cache_home)[0].parent.chmod(mode)
     assert open_store().get("key") is None
 
 

@@ -65,16 +65,23 @@ class Store:
 
 def open_store(enabled: bool = True, *, target: Path | None = None) -> Store:
     """The user's store, unless it lies within `target`, whose author could then have filled it."""
-    if not enabled:
+    if not enabled or (target is not None and lies_within(target)):
         return Store()
     try:
-        folder = Path(os.path.realpath(_user_cache_folder() / "blast-radius-gate" / "store"))
-        if target is not None and folder.is_relative_to(os.path.realpath(target)):
-            return Store()
+        folder = _store_folder()
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         return Store(folder) if _is_private(folder) else Store()
-    except (OSError, RuntimeError):  # The second is for a user with no home folder.
+    except OSError:
         return Store()
+
+
+def lies_within(target: Path) -> bool:
+    """Whether the user's store is inside this folder."""
+    return _store_folder().is_relative_to(os.path.realpath(target))
+
+
+def _store_folder() -> Path:
+    return Path(os.path.realpath(_user_cache_folder() / "blast-radius-gate" / "store"))
 
 
 def _user_cache_folder() -> Path:
@@ -82,13 +89,14 @@ def _user_cache_folder() -> Path:
         # A relative one, which the specification says to ignore, would lead into the working folder.
         if os.path.isabs(folder := os.environ.get(variable, "")):
             return Path(folder)
-    return Path.home() / ("Library/Caches" if sys.platform == "darwin" else ".cache")
+    home = os.path.expanduser("~")  # Which stays as it is for a user who has none.
+    return Path(home if os.path.isabs(home) else os.devnull, "Library/Caches" if sys.platform == "darwin" else ".cache")
 
 
 def _is_private(folder: Path) -> bool:
-    """Whoever can write an entry decides what a scan finds."""
+    """Whoever can write an entry decides what a scan finds. Nor does git make a folder this private."""
     status = folder.stat()
-    return sys.platform == "win32" or (status.st_uid == os.geteuid() and not status.st_mode & 0o002)
+    return sys.platform == "win32" or (status.st_uid == os.geteuid() and not status.st_mode & 0o077)
 
 
 def _file_name(key: str) -> str:
