@@ -33,7 +33,8 @@ def on_cluster(address: str, jobs: int | None) -> Iterator[tuple[Executor, Calla
         distributed = import_module("distributed")
     except ImportError:
         raise GateError('--scheduler needs Dask: install this package with its extra, pip install ".[dask]"') from None
-    logging.getLogger("distributed").setLevel(logging.CRITICAL)
+    for name in ("distributed", "distributed.client"):  # They log a lost connection with a traceback.
+        logging.getLogger(name).setLevel(logging.CRITICAL)
     try:
         client = distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
