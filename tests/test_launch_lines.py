@@ -107,7 +107,9 @@ def test_a_line_with_nothing_to_read_is_an_error(line, message):
 def test_a_local_script_brings_its_project_and_the_rest_of_the_line_is_a_blind_spot(tmp_path):
     code = "import os\nos.system('id')\n"
     write(tmp_path, {"pyproject.toml": "", "a.py": code, "examples/server.py": code, "examples/other.py": code})
-    inventory = take_inventory(f"uv run --with plugin --with-requirements r.txt {tmp_path}/examples/server.py")
+    inventory = take_inventory(
+        f"uv run --with plugin --with mcp[cli] --with-requirements r.txt {tmp_path}/examples/server.py"
+    )
     assert {finding.source_file for finding in inventory.findings} == {"a.py", "examples/server.py"}
     unread = {spot.name for spot in inventory.blind_spots if spot.is_unread_code}
     assert unread == {"pypi:plugin", "--with-requirements"}

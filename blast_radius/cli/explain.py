@@ -4,9 +4,9 @@ import argparse
 
 from blast_radius.cli import console, options
 from blast_radius.model.tool_lookup import tools_named
+from blast_radius.pipeline.settings import Settings
 from blast_radius.reports.text.explain import render_explanation
-from blast_radius.scan import take_inventory
-from blast_radius.sources import open_target
+from blast_radius.scan import open_version
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -18,11 +18,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(parsed: argparse.Namespace) -> int:
     with console.progress_line() as progress:
-        opened = open_target(parsed.target, cache=parsed.cache, progress=progress)
-        inventory = take_inventory(opened, **options.scan_settings(parsed), progress=progress)
+        version = open_version(parsed.target, Settings(**options.scan_settings(parsed), progress=progress))
+        inventory = version.inventory()
     tools = tools_named(parsed.tool, inventory.tools)
     explanation = render_explanation(
-        opened.root, tools, inventory.blind_spots, verbose=parsed.verbose, colour=console.wants_colour()
+        version.quoted_root, tools, inventory.blind_spots, verbose=parsed.verbose, colour=console.wants_colour()
     )
     console.write_stdout(explanation)
     return 0

@@ -41,11 +41,11 @@ class Version:
         rules = [*self.settings.rules, *(path for declaration in declarations for path in declaration.rule_files)]
         read = partial(analyse, rules=rules, progress=self.settings.progress, cache=self.settings.cache)
         if not (self.settings.deps or self.settings.deps_from):
-            return read(self.tree)
+            return self.opened.settle(read(self.tree))
         from blast_radius.pipeline.dependencies import follow_dependencies
 
         inventory, self.quoted_root, self.scratch = follow_dependencies(self.tree, self.opened, self.settings, read)
-        return inventory
+        return self.opened.settle(inventory)
 
     def has_code_in(self, folder: str) -> bool:
         inside = folder and f"{folder}/"

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from blast_radius.model.inventory import BlindSpot
 from blast_radius.model.report import Report
-from blast_radius.reports.html.callers import callers_of, trails_of
+from blast_radius.reports.html.callers import callers_of
 from blast_radius.reports.html.overview import cards_of, picture_of
 from blast_radius.reports.html.rows import rows_of
 from blast_radius.reports.snippets import Sources
@@ -14,6 +14,7 @@ from blast_radius.reports.text.blind_spots import CAUSES, abilities
 from blast_radius.reports.text.changes import MARKS, by_concern, changes_summary, differing_parts
 from blast_radius.reports.text.divergences import each_rule_in_turn, grouped
 from blast_radius.reports.text.verdict import VERDICTS, extent, origin_lines, reason, remarks
+from blast_radius.reports.trails import trails_of
 
 
 class SpotGroup(NamedTuple):
