@@ -190,6 +190,7 @@ class Language(Row):
     text_methods: frozenset[str]
     kinds: dict[str, Literal["text", "number", "list", "mapping"]]
     keys_are_members: bool = False
+    types_are_erased: bool = False
     function_methods: frozenset[str] = frozenset()
     passive_bases: frozenset[str] = frozenset()
     bundled_classes: dict[str, frozenset[str]] = {}

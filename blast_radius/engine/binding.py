@@ -166,6 +166,9 @@ def cast(frame: Frame, data: Values, types: Values, site: Site, depth: int = 0) 
             found += present(kind.recall("value"))
         elif type(kind) is Api:
             found += library.instance_of(frame, kind, data, site) or data
+            if frame.machine.catalog.language.types_are_erased:
+                # Nothing converts a tool's argument, and the type may only describe its shape.
+                found += [atom for atom in data if data_origins((atom,))]
         elif type(kind) is Obj and kind.kind == "class":
             found += classes.instance_of(frame, kind, data, site)
         elif type(kind) is Obj and kind.kind == "list" and depth < 2:
