@@ -116,7 +116,7 @@ def test_odd_file_names_are_read_cold_and_cached(tmp_path):
     assert gate(tmp_path) == cold
 
 
-def test_a_file_that_goes_away_or_may_not_be_read_is_a_blind_spot(tmp_path):
+def test_a_file_that_goes_away_during_the_scan_is_a_blind_spot(tmp_path):
     write(tmp_path, GOOD | {"tests/late.py": SINK, "server.py": "import tests.late"})
     inventory = take_inventory(tmp_path, progress=lambda _: (tmp_path / "tests/late.py").unlink(missing_ok=True))
     assert [(spot.kind, spot.name) for spot in inventory.blind_spots] == [("unreadable", "tests/late.py")]
