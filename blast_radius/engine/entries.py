@@ -57,6 +57,7 @@ class Entries:
         self._observer = Frame(machine, "", START_UP, lambda _: NONE)
         """Goes stale when something that was read to name the tools grows."""
         self._registrations: list[Registration] = []
+        self._hints: dict[Values, dict[str, bool]] = {}
         self.found: list[Entry] = []
         self.helpers: list[Frame] = []
         """Runs that serve no one tool: listing them, and a call with a name that none has."""
@@ -66,7 +67,7 @@ class Entries:
         if registrations == self._registrations and not self._observer.stale:
             return False
         self._registrations, self._observer.stale = registrations, False
-        self.found, self.helpers = [], []
+        self.found, self.helpers, self._hints = [], [], {}
         mounts = [each for each in registrations if each.kind == "mount"]
         for registration in registrations:
             if registration.kind == "dispatch":
@@ -120,9 +121,10 @@ class Entries:
         return present(unique(found))
 
     def _details(self, description: Values, annotations: Values) -> tuple[str, dict[str, bool]]:
-        hints = {hint: self._get(annotations, hint) or self._get(annotations, alias) for hint, alias in _HINTS.items()}
-        known = {hint: v[0] for hint, v in hints.items() if len(v) == 1 and isinstance(v[0], bool)}
-        return next((name for name in _names(description) if name != "*"), "").strip(), known
+        if annotations not in self._hints:
+            hints = {h: self._get(annotations, h) or self._get(annotations, alias) for h, alias in _HINTS.items()}
+            self._hints[annotations] = {h: v[0] for h, v in hints.items() if len(v) == 1 and isinstance(v[0], bool)}
+        return next((name for name in _names(description) if name != "*"), "").strip(), self._hints[annotations]
 
     def _handlers(self, values: Values, kind: str) -> Iterator[tuple[Atom, Values]]:
         """Each handler, with the objects that describe it."""

@@ -398,10 +398,11 @@ class Frame(Struct, eq=False):
         return self.closure.module_frame() if self.closure else self
 
 
-def reachable(roots: list[Frame]) -> list[Frame]:
-    """The activations that these call, in the order of their last runs."""
+def reachable(roots: list[Frame], seen: set[Frame] | None = None) -> list[Frame]:
+    """The activations that these call, in the order of their last runs. Those `seen` are left out, and it grows."""
     found = list(dict.fromkeys(roots))
-    seen = set(found)
+    seen = set() if seen is None else seen
+    seen.update(found)
     for frame in found:
         for callee in frame.calls:
             if callee not in seen:

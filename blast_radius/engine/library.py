@@ -231,6 +231,7 @@ def _register(invocation: "selecting.Invocation", rows: Rows, built: Values) -> 
         if invocation.holds(entry.when):
             roles = {role: invocation.select(selector) for role, selector in entry.roles.items()}
             frame.machine.registrations += frame.context == START_UP
+            frame.machine.registrations_anywhere += 1
             frame.facts.append(Registration(entry.kind, tuple(roles.items()), frame.path, invocation.site.line))
             # Code that we lost track of can still register tools on this server, by these methods.
             for name in roles.get("name", ()) if entry.kind == "server" else ():

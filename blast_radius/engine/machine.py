@@ -43,7 +43,7 @@ class Machine:
         self.dependencies = Dependencies(catalog)
         self.first_closures: dict[ir.Function, Func] = {}
         self.latest: dict[ir.Function, Frame] = {}
-        self.steps = self.registrations = 0
+        self.steps = self.registrations = self.registrations_anywhere = 0
         self.problems: dict[str, BlindSpot] = {}
         self.modules: dict[str, Frame] = {}
         self.covered: dict[ir.Node, int] = {}

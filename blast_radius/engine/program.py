@@ -25,6 +25,7 @@ class Program:
         self._swept: dict[Func | Obj, Frame] = {}
         self._closures: Counter[ir.Function] = Counter()
         self._sweeps_idle_code = False
+        self._rounds = 0
         self.live: list[Frame] = []
 
     @property
@@ -97,25 +98,37 @@ class Program:
                 return
 
     def _sweep(self) -> None:
-        rounds = 0
+        machine = self.machine
+        self._rounds = 0
         while True:
             self._settle()
             if self._adopt_closures():
                 continue
-            machine = self.machine
             machine.entered = {frame.function for frame in self.live}
-            defined = [each for frame in self.live for each in frame.defined]
-            pending = [each for each in defined if self._is_pending(each)]
+            pending = self._pending_in(self.live)
             if not pending and not machine.postponed:
                 return
             if not pending:
                 machine.catch_up()
-            rounds += 1
             machine.economy.is_sweeping = True
-            outermost = _unmentioned(pending) if rounds <= _MOST_ORDERED_ROUNDS else []
+            self._call_uncalled(pending)
+
+    def _call_uncalled(self, pending: list[Func | Obj]) -> None:
+        """Call these, and what that defines. It stops at a new tool, whose handler must not be called blindly."""
+        machine, seen, registrations = self.machine, set(self.live), self.machine.registrations_anywhere
+        while pending and registrations == machine.registrations_anywhere:
+            self._rounds += 1
+            outermost = _unmentioned(pending) if self._rounds <= _MOST_ORDERED_ROUNDS else []
+            callers = []
             for each in outermost or pending:
                 if self._is_pending(each):
-                    self._swept[each] = machine.start(self._caller_of(each))
+                    callers.append(self._swept.setdefault(each, machine.start(self._caller_of(each))))
+            machine.settle()
+            waiting = list(filter(self._is_pending, pending)) if outermost else []
+            pending = waiting + self._pending_in(reachable(callers, seen))
+
+    def _pending_in(self, frames: list[Frame]) -> list[Func | Obj]:
+        return [each for frame in frames for each in frame.defined if self._is_pending(each)]
 
     def _adopt_closures(self) -> bool:
         """A closure that a tool makes, and leaves in a queue for something else to call, runs on its behalf."""
@@ -139,12 +152,14 @@ class Program:
             info = defined.classes
             assert info
             return classes.is_settings(info) and not info.instances.values and not info.subclasses.values
-        may_get_more = defined.escaped and bool(defined.code.parameters)
-        has_unseen_effects = may_get_more and not self.machine.relevance.is_idle(defined)
-        is_unseen = has_unseen_effects or defined not in self.machine.entered
-        most = 2 if self.machine.economy.is_worn_file(defined.closure.path) else _MOST_SWEPT_CLOSURES
-        if not is_unseen or self._closures[defined.code] >= most:
+        is_entered = defined in self.machine.entered
+        if is_entered and not (defined.escaped and defined.code.parameters):
             return False
+        most = 2 if self.machine.economy.is_worn_file(defined.closure.path) else _MOST_SWEPT_CLOSURES
+        if self._closures[defined.code] >= most:
+            return False
+        if is_entered:
+            return not self.machine.relevance.is_idle(defined)
         return self._sweeps_idle_code or not self.machine.is_skippable(defined)
 
     def _caller_of(self, defined: Func | Obj) -> Frame:
