@@ -200,6 +200,11 @@ class Route:
         return frozenset(found)
 
     @cached_property
+    def is_potent(self) -> bool:
+        """Whether it can lead to a request, a program or a file."""
+        return bool(self.default) or not self.capabilities.isdisjoint(("network", "subprocess", "filesystem"))
+
+    @cached_property
     def is_idle(self) -> bool:
         """Whether nothing is lost by taking it as unknown data."""
         return bool(self.package) and not self.default and not self.nodes

@@ -18,6 +18,7 @@ from blast_radius.engine.values import (
     Unknown,
     Values,
     data_origins,
+    is_armed,
     present,
     unknown,
 )
@@ -55,26 +56,35 @@ def pool_arguments(frame: Frame, function: Func, arguments: Arguments) -> None:
         cell = frame.machine.named[frame, parameter]
         cell.is_capped = frame.is_sketchy
         cell.add(values)
+        if cell.is_capped:
+            frame.machine.debts.lend([atom for atom in values if atom not in cell.values], function.code)
     frame.guard, frame.iteration = guard, iteration
 
 
+def arguments_of(frame: Frame) -> list[Atom]:
+    if frame.arguments is not None or frame.function is None:
+        return (frame.arguments or NO_ARGUMENTS).everything()
+    return [atom for each in frame.function.code.parameters for atom in frame.machine.named[frame, each].values]
+
+
+def unseen(values: Values) -> Values:
+    """With nothing known of them but the library values that can act, and the objects that hold such."""
+    kept = [atom for atom in values if atom is ABSENT or is_armed(atom)]
+    for atom in values:
+        if type(atom) is Func or type(atom) is Bound:
+            members.function_of(atom).escape()
+    return values if len(kept) == len(values) else (*kept, *LOST)
+
+
 def blind(function: Func, arguments: Arguments) -> Arguments:
-    """The same call with nothing known of its arguments but the library values that can act, and `self`."""
-
-    def blurred(values: Values) -> Values:
-        kept = [atom for atom in values if atom is ABSENT or (type(atom) is Api and atom.route.can_act)]
-        for atom in values:
-            if type(atom) is Func or type(atom) is Bound:
-                members.function_of(atom).escape()
-        return values if len(kept) == len(values) else (*kept, *LOST)
-
-    positional = list(map(blurred, arguments.positional))
+    """The same call with its arguments unseen, but for `self`."""
+    positional = list(map(unseen, arguments.positional))
     scope = function.closure.scope
     if positional and scope and scope.kind == "class" and function.code.receiver != "none":
         receivers = [atom for atom in arguments.positional[0] if type(atom) is Obj and atom.classes]
-        positional[0] = tuple(receivers) or blurred(arguments.positional[0])
-    keywords = tuple([(name, blurred(values)) for name, values in arguments.keywords])
-    return Arguments(tuple(positional), keywords, blurred(arguments.more), blurred(arguments.more_keywords))
+        positional[0] = tuple(receivers) or unseen(arguments.positional[0])
+    keywords = tuple([(name, unseen(values)) for name, values in arguments.keywords])
+    return Arguments(tuple(positional), keywords, unseen(arguments.more), unseen(arguments.more_keywords))
 
 
 def bind_parameters(frame: Frame, function: Func) -> None:

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from blast_radius.engine.values import LOST, Api, Atom, Escapable, Input, Unknown, Values, is_bulk
+from blast_radius.engine.values import LOST, Api, Atom, Escapable, Input, Unknown, Values, is_armed, is_bulk
 from blast_radius.engine.widening import MOST_ALIKE_OBJECTS, beyond, narrow_down, outline
 
 if TYPE_CHECKING:
@@ -86,6 +86,8 @@ class Cell:
             elif not acts and frame.machine.economy.is_written_off(frame):
                 self.readers[frame] = None
                 frame.leave_open()
+                if not can_wait:
+                    frame.machine.debts.runs[frame].append(self)
             elif can_wait and not frame.is_start_up:
                 self.readers[frame] = None
                 frame.machine.postponed[frame] = None
@@ -100,10 +102,12 @@ def _capped(fresh: Values, room: int) -> Values:
 
 def _must_be_kept(atom: Atom) -> bool:
     if isinstance(atom, Escapable):
-        return atom.is_potent()
+        return is_armed(atom) or atom.is_potent()
     return type(atom) is Input or (type(atom) is Api and not atom.route.is_idle and bool(atom.route.capabilities))
 
 
 def _can_act(values: Values, old: Values) -> bool:
+    if any(is_armed(atom) and type(atom) is not Api and atom not in old for atom in values):
+        return True
     routes = {atom.route for atom in values if type(atom) is Api and atom.route.can_act}
     return bool(routes - {atom.route for atom in old if type(atom) is Api})

@@ -117,21 +117,27 @@ def _lookup(use: Use) -> Values:
     return found if not keys or all(cell and cell.certain for cell in cells) else join(found, use[2] or NONE)
 
 
+def _changed(use: Use, keys: Values = ()) -> list[Obj]:
+    if Unknown in map(type, use[0]):
+        use.frame.note_store(None, keys)
+    return use.holders()
+
+
 def _append(use: Use) -> Values:
-    for record in use.holders():
+    for record in _changed(use):
         containers.append(use.frame, record, use[1])
     return NONE
 
 
 def _extend(use: Use) -> Values:
-    for record in use.holders():
+    for record in _changed(use):
         for values in use.in_order(1):
             containers.extend(use.frame, record, values, use.site)
     return use[0]
 
 
 def _store(use: Use) -> Values:
-    for record in use.holders():
+    for record in _changed(use, use[1]):
         containers.store(use.frame, record, use[1], use[2])
     return NONE
 
@@ -145,7 +151,7 @@ def _fill(use: Use, record: Obj, start: int) -> None:
 
 
 def _update(use: Use) -> Values:
-    for record in use.holders():
+    for record in _changed(use):
         _fill(use, record, 1)
     return NONE
 

@@ -35,7 +35,7 @@ _MOST_SLOTS = 4096
 _MOST_DATA_SLOTS = 12
 _WIDEST_SLOT = 12
 # In a list, the key of the cell that pools the elements for which there is no slot.
-_TAIL = "tail"
+TAIL = "tail"
 _OWN = ("__file__", "__path__", "__class__")
 _LONGEST_SPELT_NAME = 64
 _MOST_DATA_PAIRS = 20
@@ -51,8 +51,14 @@ def _is_exact_key(key: Atom) -> bool:
     return key is None or isinstance(key, str | int | Func) or (type(key) is Api and not key.memory)
 
 
+def _note_store(frame: Frame, record: Obj, keys: Values) -> None:
+    if record.made_by is not frame and record.made_by not in frame.calls:
+        frame.stores = True
+        frame.note_store(record, keys)
+
+
 def append(frame: Frame, record: Obj, values: Values, certain: bool = True) -> None:
-    frame.stores |= record.made_by is not frame and record.made_by not in frame.calls
+    _note_store(frame, record, UNKNOWN)
     certain = certain and record.guard is frame.guard
     if certain and record.cursor >= 0:
         record.write(record.cursor, values).certain = True
@@ -79,7 +85,7 @@ def append(frame: Frame, record: Obj, values: Values, certain: bool = True) -> N
         if record.merged_into:
             record.merged_into.write_loose((), values)
     else:
-        record.write(_TAIL, values)
+        record.write(TAIL, values)
 
 
 def _by_class(values: Values) -> dict[Obj | None, Values]:
@@ -93,7 +99,7 @@ def _by_class(values: Values) -> dict[Obj | None, Values]:
 
 
 def store(frame: Frame, record: Obj, keys: Values, values: Values) -> None:
-    frame.stores |= record.made_by is not frame and record.made_by not in frame.calls
+    _note_store(frame, record, keys)
     frame.machine.relevance.note_stored(frame.path, keys, values)
     certain = record.guard is frame.guard and len(keys) == 1
     if ABSENT in values:
@@ -272,9 +278,9 @@ def _elements_of_object(frame: Frame, obj: Obj, site: Site) -> list[Element]:
             return elements(frame, records, site)
         return [(unique(contents(frame, obj) if _may_be_container(obj) else ()) or derive(frame, (obj,)), False)]
     obj.shape.read(frame)
-    cells = [cell for key, cell in obj.cells.items() if key != _TAIL and (cell.values or cell.certain)]
+    cells = [cell for key, cell in obj.cells.items() if key != TAIL and (cell.values or cell.certain)]
     found = [*((cell.read(frame), cell.certain) for cell in cells), *obj.slots.items()]
-    if _TAIL in obj.cells and (tail := obj.cells[_TAIL].read(frame)):
+    if TAIL in obj.cells and (tail := obj.cells[TAIL].read(frame)):
         found.append((tail, False))
     if obj.loose:
         found.insert(0, (obj.loose.read(frame), False))
@@ -352,7 +358,7 @@ def leading(frame: Frame, record: Obj) -> Values:
         possible += values
         if certain:
             return unique(possible)
-    return unique([*possible, *(record.cells[_TAIL].read(frame) if _TAIL in record.cells else ())])
+    return unique([*possible, *(record.cells[TAIL].read(frame) if TAIL in record.cells else ())])
 
 
 def _lookup(frame: Frame, record: Obj, key: Atom, site: Site) -> Values:
@@ -370,12 +376,12 @@ def _lookup(frame: Frame, record: Obj, key: Atom, site: Site) -> Values:
         found = leading(frame, record)
     else:
         record.shape.read(frame)
-        if record.kind == "list" and type(key) is int and key < 0 and not record.slots and _TAIL not in record.cells:
+        if record.kind == "list" and type(key) is int and key < 0 and not record.slots and TAIL not in record.cells:
             key += sum(cell.certain for cell in record.cells.values())
-        cell = record.cells.get(key) if key != _TAIL or record.kind != "list" else None
+        cell = record.cells.get(key) if key != TAIL or record.kind != "list" else None
         found = cell.read(frame) if cell else ()
         if record.kind == "list" and not found:
-            found = unique(contents(frame, record)) if record.slots or _TAIL in record.cells else ()
+            found = unique(contents(frame, record)) if record.slots or TAIL in record.cells else ()
         if record.loose:
             found = join(found, record.loose.read(frame))
         if type(key) is str and OTHER_NAME in key:
@@ -445,6 +451,7 @@ def set_item(frame: Frame, owners: Values, keys: Values, values: Values, site: S
         elif type(owner) is Api and library.call_listed(frame, owner, "__setitem__", arguments, site) is not None:
             continue
         elif type(owner) is Api or type(owner) is Unknown:
+            frame.note_store(None, keys)
             members.remember_stray(frame, keys, values)
 
 

@@ -169,6 +169,8 @@ class Economy:
         is_table_row = frame.context == START_UP and frame.runs <= 4 and self.is_cheap(function)
         if (account.registers and frame.context == START_UP) or frame.row or (is_table_row and not self.is_impatient):
             return Precision.OWN
+        if frame.own_steps > _STEPS_OF_A_BUNDLE:  # Another activation would define all that is in it once more.
+            return Precision.OWN
         if self._blurs(function, frame.arguments or NO_ARGUMENTS, steps):
             return Precision.BLURRED
         if self._is_shared(account, frame.context):

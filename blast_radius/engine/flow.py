@@ -6,13 +6,18 @@ from blast_radius.engine.heap import Frame, Func, Obj
 from blast_radius.engine.values import UNKNOWN, Api, Atom, Bound, Origin, Values, data_origins, unknown
 
 
-def contents(frame: Frame, obj: Obj) -> list[Atom]:
+def held_by(obj: Obj) -> list[Atom]:
     """Everything that a container holds, under any key."""
-    obj.shape.read(frame)
-    atoms = [atom for cell in obj.cells.values() for atom in cell.read(frame)]
+    atoms = [atom for cell in obj.cells.values() for atom in cell.values]
     atoms += [atom for values in obj.slots for atom in values]
-    if obj.loose:
-        atoms += obj.loose.read(frame)
+    return [*atoms, *obj.loose.values] if obj.loose else atoms
+
+
+def contents(frame: Frame, obj: Obj) -> list[Atom]:
+    """The same, for an activation that must run again when it grows."""
+    for cell in (obj.shape, obj.loose or obj.shape, *obj.cells.values()):
+        cell.readers[frame] = None
+    atoms = held_by(obj)
     frame.machine.steps += len(atoms) >> 5
     return atoms
 

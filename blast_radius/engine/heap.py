@@ -77,7 +77,7 @@ class Obj(Holder):
 
     def __init__(self, kind: ObjKind, is_sketchy: bool = False) -> None:
         self.is_sketchy = is_sketchy
-        self.is_being_searched = False
+        self.is_being_searched = self.is_armed = False
         self.kind: ObjKind = kind
         self.origins = frozenset()
         """Those of all the data in it, however deep. Kept up to date so that nobody has to walk it."""
@@ -170,7 +170,12 @@ class Obj(Holder):
         if self.owner is not None or self.mergers is None:
             return self
         if self.merged_into is None:
-            key = ("merger", self.is_sketchy, self.classes or (self.kind, self.made_by and self.made_by.path))
+            key = (
+                "merger",
+                self.is_sketchy,
+                self.is_armed,
+                self.classes or (self.kind, self.made_by and self.made_by.path),
+            )
             merger = self.merged_into = self.mergers.setdefault(key, Obj(self.kind, self.is_sketchy))
             merger.classes, merger.cursor = self.classes, -1
             for name, cell in list(self.cells.items()):
@@ -207,6 +212,8 @@ class Obj(Holder):
                 holds_code = True
                 if type(atom) is Func:
                     atom.is_stored = True
+                elif type(atom) is Api and atom.route.is_potent:
+                    self.is_armed = self.kind == "list" or self.kind == "mapping"
                 active += (atom,) if type(atom) is not Api or atom.route.acts_if_handed_over else ()
         if active and (self.kind == "list" or self.kind == "mapping"):
             self.summary.add(tuple(dict.fromkeys(active)))
@@ -315,6 +322,10 @@ class Frame(Struct, eq=False):
     registers: int = 0
     """Greatest if it registers a tool itself, and less by one for each call between."""
     stores: bool = False
+    stored: dict[tuple[Obj | None, str | None], None] | None = None
+    """The objects and keys that it ever stored to. Either is None where it is not known."""
+    is_owed: bool = False
+    """Its next run makes up for those that were written off."""
     is_blurred: bool = False
     is_sketchy: bool = False
     """It is idle code, whose values need not be followed far."""
@@ -369,6 +380,12 @@ class Frame(Struct, eq=False):
         """In place of another run: its result may now be anything."""
         if Unknown not in map(type, self.result.values):
             self.result.add(LOST)
+
+    def note_store(self, owner: Obj | None, keys: Values = UNKNOWN) -> None:
+        if self.stored is None:
+            self.stored = {}
+        for key in keys or UNKNOWN:
+            self.stored[owner, key if type(key) is str else None] = None
 
     def own_scope(self) -> Obj:
         if self.scope is None:

@@ -10,6 +10,7 @@ from blast_radius.catalog.loading import Catalog
 from blast_radius.engine import binding, choices, sharing, statements
 from blast_radius.engine.cells import Cell
 from blast_radius.engine.dependencies import Dependencies
+from blast_radius.engine.debts import Debts
 from blast_radius.engine.economy import Economy, Precision
 from blast_radius.engine.heap import START_UP, Frame, Func, Obj, Site
 from blast_radius.engine.relevance import Relevance
@@ -41,11 +42,14 @@ class Machine:
         self.economy = Economy(sizes)
         self.relevance = Relevance(self)
         self.dependencies = Dependencies(catalog)
+        self.debts = Debts(self)
         self.first_closures: dict[ir.Function, Func] = {}
         self.latest: dict[ir.Function, Frame] = {}
         self.steps = self.registrations = self.registrations_anywhere = 0
         self.problems: dict[str, BlindSpot] = {}
         self.modules: dict[str, Frame] = {}
+        self.linked: dict[str, set[str]] = defaultdict(set)
+        """For each file, those that it imports and those that import it."""
         self.covered: dict[ir.Node, int] = {}
         """The arms that some activation takes; see `Frame.arms`."""
         self.arm_indexes: dict[ir.Branch, choices.ArmIndex] = {}
@@ -75,6 +79,10 @@ class Machine:
             # Those that have cost least go first, so that the costly see many changes at once.
             heappush(self._queue, (frame.cost, next(self._arrivals), frame))
 
+    @property
+    def has_work(self) -> bool:
+        return bool(self._queue or self.postponed)
+
     def settle(self) -> None:
         while self._queue:
             frame = heappop(self._queue)[2]
@@ -84,6 +92,7 @@ class Machine:
             if frame.runs and frame.function and not frame.has_effects and self._is_left_as_it_is(frame):
                 frame.stale = False
                 frame.leave_open()
+                self.debts.runs[frame].append(frame.result)
             elif self.steps > self.economy.hard_budget and frame.runs:
                 self.give_up(frame.path, "limit", "needs more steps than the analysis allows")
             else:
@@ -91,7 +100,7 @@ class Machine:
 
     def _is_left_as_it_is(self, frame: Frame) -> bool:
         assert frame.function
-        if frame.forced is not None:
+        if frame.forced is not None or frame.is_owed:
             return False
         if frame.is_sketchy and frame.runs > 1:
             return not self.relevance.is_potent(frame.function) and frame.function.escape()
@@ -124,7 +133,8 @@ class Machine:
             frame.reset()
             self.postponed.pop(frame, None)
         frame.runs += 1
-        frame.stale, frame.running = False, True
+        frame.stale, frame.running, frame.is_owed = False, True, False
+        self.debts.runs.pop(frame, None)
         self._depth += 1
         self.economy.reruns += frame.runs > 1
         start, in_siblings, self._steps_in_callees = self.steps, self._steps_in_callees, 0

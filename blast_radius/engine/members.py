@@ -188,6 +188,7 @@ def set_member(frame: Frame, owners: Values, keys: Values, values: Values, site:
             containers.store(frame, attributes_of(function_of(owner)), keys, values)
         elif type(owner) is Obj and (owner.kind != "list" or frame.machine.keys_are_members):
             frame.stores = True
+            frame.note_store(owner, keys)
             for key in keys or UNKNOWN:
                 if type(key) is not str:
                     owner.write_loose((key,), values)
@@ -201,6 +202,7 @@ def set_member(frame: Frame, owners: Values, keys: Values, values: Values, site:
                 library.assign(frame, owner, key, values, patches=True)
             remember_stray(frame, keys, values)
         elif type(owner) is Unknown:
+            frame.note_store(None, keys)
             remember_stray(frame, keys, values)
 
 

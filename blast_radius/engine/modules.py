@@ -27,6 +27,9 @@ def _load(frame: Frame, resolution: Resolution) -> Values:
         found = tuple([a for m in found if type(m) is Obj for a in m.cell(REPLACEMENT).read(frame) or (m,)])
     for path in resolution.also_loads:
         machine.module(path)
+    for path in resolution.paths + resolution.also_loads:
+        machine.linked[path].add(frame.path)
+        machine.linked[frame.path].add(path)
     if resolution.library.startswith("."):
         return (Api(machine.catalog.route(resolution.library)),)
     if resolution.library:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from blast_radius import ir
 from blast_radius.engine import calls, choices, classes, members, modules
+from blast_radius.engine.bearing import files_that_bear
 from blast_radius.engine.entries import Entries
 from blast_radius.engine.facts import Registration
 from blast_radius.engine.heap import CONSTRUCTORS, SHARED, START_UP, SWEEP, Frame, Func, Obj, reachable
@@ -24,7 +25,8 @@ class Program:
         self._entry_points: list[Frame] = []
         self._swept: dict[Func | Obj, Frame] = {}
         self._closures: Counter[ir.Function] = Counter()
-        self._sweeps_idle_code = False
+        self._bearing_files: set[str] | None = None
+        """Set for the last stage: where even idle code must be read."""
         self._rounds = 0
         self.live: list[Frame] = []
 
@@ -50,9 +52,15 @@ class Program:
 
     def read_dead_code(self) -> None:
         """Evaluate the arms that constants ruled out. This blurs who calls what, so it comes last."""
-        machine = self.machine
-        self._sweeps_idle_code = True
+        self._bearing_files = set()
         self._sweep()
+        self._force_dead_arms()
+        while self.machine.debts.pay([frame for frame in self.live if frame.path in self._bearing_files]):
+            self._sweep()
+            self._force_dead_arms()
+
+    def _force_dead_arms(self) -> None:
+        machine = self.machine
         while True:
             covered: dict[ir.Node, int] = {}
             for frame in self.live:
@@ -63,7 +71,8 @@ class Program:
             chosen: dict[ir.Node, Frame] = {}
             for frame in [frame for frame in self.live if frame.path not in machine.dependencies.files]:
                 for node in unread.intersection(frame.arms) if frame.arms else ():
-                    if node not in chosen and choices.has_skipped_arm(node, frame.arms[node], covered[node]):
+                    is_needed = node not in chosen and choices.has_skipped_arm(node, frame.arms[node], covered[node])
+                    if is_needed and (frame.has_effects or not frame.function or self._must_read(frame.function)):
                         chosen[node] = frame
             before = sum(len(frame.forced or ()) + sum((frame.forced or {}).values()) for frame in chosen.values())
             for frame in chosen.values():
@@ -105,6 +114,8 @@ class Program:
             if self._adopt_closures():
                 continue
             machine.entered = {frame.function for frame in self.live}
+            if self._bearing_files is not None:
+                self._bearing_files |= files_that_bear(self.live)
             pending = self._pending_in(self.live)
             if not pending and not machine.postponed:
                 return
@@ -160,7 +171,10 @@ class Program:
             return False
         if is_entered:
             return not self.machine.relevance.is_idle(defined)
-        return self._sweeps_idle_code or not self.machine.is_skippable(defined)
+        return self._must_read(defined)
+
+    def _must_read(self, function: Func) -> bool:
+        return function.closure.path in (self._bearing_files or ()) or not self.machine.is_skippable(function)
 
     def _caller_of(self, defined: Func | Obj) -> Frame:
         if isinstance(defined, Obj):

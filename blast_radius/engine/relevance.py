@@ -27,7 +27,7 @@ _WEAK, _STRONG = 1, 2
 class Relevance:
     def __init__(self, machine: "Machine") -> None:
         self._machine = machine
-        self._vocabularies = Vocabularies()
+        self.vocabularies = Vocabularies()
         self._probes: dict[Func, Frame] = {}
         self._levels: dict[ir.Function, int] = {}
 
@@ -68,6 +68,9 @@ class Relevance:
             return values
         rest = values[_MOST_IN_A_SKETCH:]
         acting = widen(tuple([atom for atom in rest if type(atom) is Api and atom.route.capabilities]), 2)
+        acting += tuple({atom.merged(): None for atom in rest if type(atom) is Obj and atom.is_armed})
+        if frame.function:
+            self._machine.debts.lend(rest, frame.function.code)
         return (*values[:_MOST_IN_A_SKETCH], *acting, unknown(survey(frame, rest), lost=True))
 
     def _level(self, function: Func) -> int:
@@ -88,7 +91,7 @@ class Relevance:
 
     def _look(self, probe: Frame, function: Func) -> int:
         machine, code = self._machine, function.code
-        words = self._vocabularies[code]
+        words = self.vocabularies[code]
         values = [atom for default in function.defaults for atom in default]
         for annotation in [parameter.annotation for parameter in code.parameters if parameter.annotation]:
             values += binding.annotation_of(probe, annotation, function.closure)

@@ -22,10 +22,16 @@ def as_before(caller: Frame, function: Func, arguments: Arguments, site: Site) -
         if not caller.machine.economy.is_worn_file(function.closure.path) or relevance.is_potent(function):
             return ()
         function.escape()
-    if any(relevance.weigh(caller, atom) for atom in passed if type(atom) is not Obj or not caller.is_sketchy):
+    if any(
+        relevance.weigh(caller, atom)
+        for atom in passed
+        if type(atom) is not Obj or atom.is_armed or not caller.is_sketchy
+    ):
         return ()
     if latest.function is not function and relevance.holds_work(caller, function):
         return ()
+    caller.machine.debts.skipped.add(function.code)
+    caller.machine.debts.lend(passed, function.code)
     code = [atom for atom in latest.result.values if not is_bulk((atom,))] if latest.function is function else []
     return (*code[:2], unknown(survey(caller, passed), lost=True))
 
@@ -39,6 +45,7 @@ def exhausted(caller: Frame, function: Func, arguments: Arguments, site: Site) -
 def blurred(caller: Frame, function: Func, arguments: Arguments, site: Site) -> Values:
     callee = caller.machine.activation((function, Precision.BLURRED), function, SWEEP, None)
     callee.is_blurred = True
+    caller.machine.debts.lend(arguments.everything(), function.code)
     binding.pool_arguments(callee, function, binding.blind(function, arguments))
     found = caller.machine.demand(caller, callee, site.line)
     # It is not shown the functions among the arguments, so any that it may call are called here.

@@ -50,7 +50,10 @@ def assign_name(frame: Frame, name: ir.Name, values: Values) -> None:
         if frame.assigned is not None:
             frame.assigned.append((name.id, values))
     if name.shared:
-        expressions.owner_of(frame, name).own_scope().write(name.id, values)
+        scope = expressions.owner_of(frame, name).own_scope()
+        scope.write(name.id, values)
+        if name.depth:
+            frame.note_store(scope, (name.id,))
 
 
 def _for_each_module(frame: Frame, name: ir.Name, rest: tuple[ir.Statement, ...]) -> bool:

@@ -102,10 +102,12 @@ class Escapable:
 class Holder(Escapable):
     """What widening needs to know of an object on the heap."""
 
-    __slots__ = ("classes", "holds_code", "is_static", "kind", "origins")
+    __slots__ = ("classes", "holds_code", "is_armed", "is_static", "kind", "origins")
     kind: str
     classes: object
     holds_code: bool
+    is_armed: bool
+    """A list or mapping with a library value in it that has effects. No cap lets go of one."""
     is_static: bool
     origins: frozenset[Origin]
 
@@ -199,6 +201,11 @@ def is_bulk(values: Values) -> bool:
         if type(atom) not in _SCALARS and not (isinstance(atom, Holder) and atom.is_plain_data()):
             return False
     return True
+
+
+def is_armed(atom: Atom) -> bool:
+    """Whether it is a library value that can act, or a record that holds one."""
+    return atom.route.can_act if type(atom) is Api else isinstance(atom, Holder) and atom.is_armed
 
 
 def is_lost(atom: Atom) -> bool:

@@ -96,7 +96,9 @@ def outline(old: Values, fresh: Values, is_closed: bool = False) -> Values:
     kinds = {atom.classes for atom in old if isinstance(atom, Holder)}
     routes = {atom.route for atom in old if type(atom) is Api}
     for atom in fresh:
-        if isinstance(atom, Holder) and (atom.is_plain_data() or (is_closed and atom.kind != "module")):
+        if isinstance(atom, Holder) and atom.is_armed:
+            kept.append(atom.merged())
+        elif isinstance(atom, Holder) and (atom.is_plain_data() or (is_closed and atom.kind != "module")):
             atom.escape()
             origins |= atom.origins
             data += LOST
@@ -151,7 +153,7 @@ def _thinned(values: Values, haste: int) -> Values:
             records += is_data
             # A syntax tree, say, has too many classes for a limit on each to be any limit.
             is_excess = is_data and records > most * _KINDS_OF_DATA and (haste or not atom.is_static)
-            if is_excess or (haste > 2 and objects > _MOST_OBJECTS_IN_HASTE):
+            if is_excess or (haste > 2 and objects > _MOST_OBJECTS_IN_HASTE and not atom.is_armed):
                 atom.escape()
                 lost.append(atom)
                 continue

@@ -16,6 +16,9 @@ _EQUALITY = ("==", "===", "!=", "!==")
 _IMPORT_META = {"url": "__file__", "filename": "__file__", "path": "__file__", "dirname": "__path__", "dir": "__path__"}
 _LARGEST_INTEGER = 2**62
 _LONGEST_COMMAND = 2000
+# Longer ones that hold only literals, such as tables of characters, are taken as unknown data.
+_LONGEST_TABLE = 2000
+_ONLY_LITERALS = re.compile(r"""(?:[\s,:\[\]{}.!-]|\d\w*+|"(?:[^"\\]|\\.)*+"|true|false|null|\w++(?=:))*+""")
 _COMMAND_START = re.compile(r"[;&|(`{!\n]")
 _QUOTED_TEXT = re.compile(r"""'[^']*'|"[^"]*\"""")
 _RUNS_ITS_OPERAND = re.compile(r"-\w*c|eval|exec|command|env|sudo|xargs|time|nohup|if|then|elif|else|do|while|until")
@@ -98,6 +101,8 @@ class ExpressionLowering(FunctionLowering):
         return ir.Spread(self.expression(parts(node)[0]), self.source.place(node))
 
     def visit_array(self, node: Node) -> ir.Expression:
+        if node.named_child_count > _LONGEST_TABLE and _ONLY_LITERALS.fullmatch(self.source.raw(node)):
+            return ir.Record((ir.Spread(ir.Opaque(), self.source.place(node)),))
         return ir.Record(tuple([self.expression(element) for element in parts(node)]))
 
     def visit_object(self, node: Node) -> ir.Expression:

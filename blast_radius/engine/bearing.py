@@ -1,0 +1,76 @@
+"""Tells which cells bear on a target that is so far known in full. Only there can a missed store hide anything."""
+
+import re
+from collections.abc import Iterable
+
+from blast_radius.engine.cells import Cell
+from blast_radius.engine.facts import Touch
+from blast_radius.engine.flow import held_by
+from blast_radius.engine.heap import Frame, Obj
+from blast_radius.engine.values import Api, Atom, Env, Text
+from blast_radius.model.inventory import UNKNOWN
+
+_WORD = re.compile(r"\$\{env:\w+\}|[\w.-]+")
+_MARKER = re.compile(r"<[a-z-]+>")
+_START_OF_A_TEXT = 120
+# The top level of a bundle reads everything.
+_STEPS_OF_A_BUNDLE = 4000
+
+
+def fixed_touches(live: list[Frame]) -> list[tuple[Frame, Touch]]:
+    """The effects that a manifest can hold to their targets, at sites where none of these is unknown yet."""
+    touches = [(f, fact) for f in live if f.facts for fact in f.facts if type(fact) is Touch and _is_bounded(fact)]
+    vague = {(touch.path, touch.line) for _, touch in touches if UNKNOWN in touch.targets}
+    return [(frame, touch) for frame, touch in touches if (touch.path, touch.line) not in vague]
+
+
+def files_that_bear(live: list[Frame]) -> set[str]:
+    """Those that imports link, in either direction, to such an effect. Nothing in another file can reach it."""
+    found = list({frame.path for frame, _ in fixed_touches(live)})
+    seen = set(found)
+    for path in found:
+        fresh = live[0].machine.linked[path] - seen
+        seen |= fresh
+        found += fresh
+    return seen
+
+
+class Bearing:
+    def __init__(self, live: list[Frame]) -> None:
+        fixed = fixed_touches(live)
+        targets = " ".join({_MARKER.sub(" ", target).lower() for _, touch in fixed for target in touch.targets})
+        self._words = set(_WORD.findall(f"{targets} {targets.replace('.', ' ')}"))
+        aiming = {frame for frame, _ in fixed}
+        aiming |= {frame for frame in live if self._names_a_target(frame.result.values)}
+        given = [frame for frame in aiming if frame.arguments and self._names_a_target(frame.arguments.everything())]
+        aiming |= {caller for frame in given for caller in frame.callers}
+        self._aiming = {frame for frame in aiming if frame.own_steps < _STEPS_OF_A_BUNDLE}
+        """The activations that have such an effect, or that return or pass on a part of its target."""
+
+    def of_cell(self, cell: Cell) -> bool:
+        return self._names_a_target(cell.values) or not self._aiming.isdisjoint(cell.readers)
+
+    def of_key(self, obj: Obj, key: str | None) -> bool:
+        """None stands for a new element, or a key that is not known."""
+        if key in obj.cells:
+            return self.of_cell(obj.cells[key])
+        return self.of_cell(obj.shape) or (key is None and self._names_a_target(held_by(obj)))
+
+    def _names_a_target(self, atoms: Iterable[Atom]) -> bool:
+        for atom in atoms:
+            if type(atom) is str:
+                if not self._words.isdisjoint(_WORD.findall(atom[:_START_OF_A_TEXT].lower())[:3]):
+                    return True
+            elif type(atom) is Env:
+                if "${env:" + atom.name.lower() + "}" in self._words:
+                    return True
+            elif type(atom) is Text:
+                if self._names_a_target(atom.parts):
+                    return True
+            elif type(atom) is Api and self._names_a_target(each for _, held in atom.memory for each in held):
+                return True
+        return False
+
+
+def _is_bounded(touch: Touch) -> bool:
+    return touch.action != "stat" and touch.capability != "dynamic-code"
