@@ -7,10 +7,10 @@ from blast_radius.engine.cells import Cell
 from blast_radius.engine.facts import Touch
 from blast_radius.engine.flow import held_by
 from blast_radius.engine.heap import Frame, Obj
-from blast_radius.engine.values import Api, Atom, Env, Text
+from blast_radius.engine.values import Api, Atom, Env, Text, Unknown, all_scalars
 from blast_radius.model.inventory import UNKNOWN
 
-_WORD = re.compile(r"\$\{env:\w+\}|[\w.-]+")
+_WORD = re.compile(r"\$\{env:\w+\}|[\w.-]{2,}")
 _MARKER = re.compile(r"<[a-z-]+>")
 _START_OF_A_TEXT = 120
 # The top level of a bundle reads everything.
@@ -38,25 +38,30 @@ def files_that_bear(live: list[Frame]) -> set[str]:
 class Bearing:
     def __init__(self, live: list[Frame]) -> None:
         fixed = fixed_touches(live)
-        targets = " ".join({_MARKER.sub(" ", target).lower() for _, touch in fixed for target in touch.targets})
-        self._words = set(_WORD.findall(f"{targets} {targets.replace('.', ' ')}"))
-        aiming = {frame for frame, _ in fixed}
-        aiming |= {frame for frame in live if self._names_a_target(frame.result.values)}
-        given = [frame for frame in aiming if frame.arguments and self._names_a_target(frame.arguments.everything())]
+        targets = " ".join({_MARKER.sub(" ", target) for _, touch in fixed for target in touch.targets})
+        self._words = {word.lower() for word in _WORD.findall(targets)}
+        # A variable's name is nearly always written where it is read.
+        aiming = {frame for frame, touch in fixed if touch.capability != "env"}
+        aiming |= {frame for frame in live if self.names_a_target(frame.result.values)}
+        given = [frame for frame in aiming if frame.arguments and self.names_a_target(frame.arguments.everything())]
         aiming |= {caller for frame in given for caller in frame.callers}
-        self._aiming = {frame for frame in aiming if frame.own_steps < _STEPS_OF_A_BUNDLE}
+        self.aiming = {frame for frame in aiming if frame.own_steps < _STEPS_OF_A_BUNDLE}
         """The activations that have such an effect, or that return or pass on a part of its target."""
 
     def of_cell(self, cell: Cell) -> bool:
-        return self._names_a_target(cell.values) or not self._aiming.isdisjoint(cell.readers)
+        if Unknown in map(type, cell.values):
+            return False
+        return self.names_a_target(cell.values) or (all_scalars(cell.values) and not self.aiming.isdisjoint(cell.readers))
 
     def of_key(self, obj: Obj, key: str | None) -> bool:
         """None stands for a new element, or a key that is not known."""
-        if key in obj.cells:
-            return self.of_cell(obj.cells[key])
-        return self.of_cell(obj.shape) or (key is None and self._names_a_target(held_by(obj)))
+        if key is not None:
+            return key in obj.cells and self.of_cell(obj.cells[key])
+        held = held_by(obj)
+        is_used = self.names_a_target(held) if held else not self.aiming.isdisjoint(obj.shape.readers)
+        return is_used and Unknown not in map(type, held)
 
-    def _names_a_target(self, atoms: Iterable[Atom]) -> bool:
+    def names_a_target(self, atoms: Iterable[Atom]) -> bool:
         for atom in atoms:
             if type(atom) is str:
                 if not self._words.isdisjoint(_WORD.findall(atom[:_START_OF_A_TEXT].lower())[:3]):
@@ -65,9 +70,9 @@ class Bearing:
                 if "${env:" + atom.name.lower() + "}" in self._words:
                     return True
             elif type(atom) is Text:
-                if self._names_a_target(atom.parts):
+                if self.names_a_target(atom.parts):
                     return True
-            elif type(atom) is Api and self._names_a_target(each for _, held in atom.memory for each in held):
+            elif type(atom) is Api and self.names_a_target(each for _, held in atom.memory for each in held):
                 return True
         return False
 

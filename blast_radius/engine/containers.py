@@ -3,6 +3,7 @@
 from collections.abc import Hashable
 
 from blast_radius.engine import choices, classes, library, members, properties, text
+from blast_radius.engine.cells import Cell
 from blast_radius.engine.flow import contents, derive
 from blast_radius.engine.heap import START_UP, Frame, Func, Obj, Site
 from blast_radius.engine.values import (
@@ -378,7 +379,10 @@ def _lookup(frame: Frame, record: Obj, key: Atom, site: Site) -> Values:
         record.shape.read(frame)
         if record.kind == "list" and type(key) is int and key < 0 and not record.slots and TAIL not in record.cells:
             key += sum(cell.certain for cell in record.cells.values())
-        cell = record.cells.get(key) if key != TAIL or record.kind != "list" else None
+        if record.kind == "mapping":
+            cell: Cell | None = record.cell(key)  # An empty one shows that the key was asked for.
+        else:
+            cell = record.cells.get(key) if key != TAIL or record.kind != "list" else None
         found = cell.read(frame) if cell else ()
         if record.kind == "list" and not found:
             found = unique(contents(frame, record)) if record.slots or TAIL in record.cells else ()

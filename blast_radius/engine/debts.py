@@ -71,8 +71,8 @@ class Debts:
             if frame.path not in files:
                 continue
             stored = _stores_of([frame])
-            passes_on = (frame.has_effects or stored) and any(map(bearing.of_cell, cells))
-            if passes_on or any(obj and bearing.of_key(obj, key) for obj, key in stored):
+            passes_on = (frame.has_effects or stored) and any(bearing.names_a_target(cell.values) for cell in cells)
+            if passes_on or frame in bearing.aiming or any(obj and bearing.of_key(obj, key) for obj, key in stored):
                 frame.is_owed = True
                 self._machine.enqueue(frame)
         return self._machine.has_work

@@ -153,7 +153,7 @@ class Economy:
         """What a function may spend on calls that could be building the table of tools."""
         account = self._accounts[function.code]
         registers, is_cheap = account.registers, self.is_cheap(function)
-        if is_start_up and (self.row or (registers and self.is_impatient)):
+        if is_start_up and (self.row or registers):
             return _ON_REGISTERING
         if not is_new or (self.is_impatient and not (is_cheap and (account.has_effects or account.picks_code))):
             return 0

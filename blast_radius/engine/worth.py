@@ -5,12 +5,15 @@ from blast_radius.engine.values import Api, Atom, Bound, Env, Text
 
 FOR_WORDS = 300
 FOR_TARGETS = 2000
+_ROWS_OF_A_TABLE = 12
 
 
 def worth_of(atom: Atom) -> int:
     if type(atom) is Obj:
         first = atom.cells.get(0) if atom.kind == "list" else None
         if first and any(type(word) is str and word.isidentifier() and word.islower() for word in first.values):
+            return FOR_TARGETS
+        if atom.holds_code and len(atom.slots) > _ROWS_OF_A_TABLE:
             return FOR_TARGETS
         held = (each for cell in atom.cells.values() for each in cell.values)
         return FOR_WORDS * (atom.holds_code or any(map(_is_address, held)))
