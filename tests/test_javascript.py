@@ -127,3 +127,29 @@ def test_a_program_that_an_install_script_also_runs_has_both_phases(tmp_path):
     inventory = take_inventory(write(tmp_path, {"package.json": package, "cli.js": REQUEST}))
 
     assert [f.phases for f in inventory.findings if f.source_file == "cli.js"] == [("install", "start-up")]
+
+
+@pytest.mark.parametrize("code", ['import "acme";', 'require("acme");', 'await import("acme");'])
+def test_an_import_that_binds_nothing_is_a_use_of_its_package(code, tmp_path):
+    inventory = take_inventory(write(tmp_path, {"a.js": f'import "node:fs";\nimport "./a.css";\n{code}\n'}))
+
+    assert [(spot.kind, spot.name, spot.line) for spot in inventory.blind_spots] == [("unknown-package", "acme", 3)]
+
+
+def test_tools_that_a_shared_factory_makes_are_all_named(tmp_path):
+    rows = "".join(f"export const t{n} = define(() => ({{ name: 't{n}', run() {{}} }}));\n" for n in range(80))
+    server = """
+        import { McpServer } from "@modelcontextprotocol/sdk/server/mcp.js";
+        import * as all from "./tools.js";
+        class App {
+          server = new McpServer({});
+          add(tool) { this.server.registerTool(tool.name, {}, () => tool.run()) }
+          start(options) { for (const make of Object.values(all)) this.add(make(options)) }
+        }
+        new App().start({});
+    """
+    tools = "const define = (make) => (options) => ({ ...make(options), paged: true });\n" + rows
+
+    inventory = take_inventory(write(tmp_path, {"tools.js": tools, "server.js": server}))
+
+    assert {tool.name for tool in inventory.tools} == {f"t{n}" for n in range(80)}

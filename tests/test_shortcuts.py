@@ -22,7 +22,8 @@ JAVASCRIPT = {
     + "const to = {};\nset(to, 'https://b.test');\nexport const go = () => fetch(to.url ?? 'https://a.test');\n",
     "a list filled by a worn-out function": "function add(to, url) { to.push(url) }\n"
     + repeated("add([], 'n$n');")
-    + "const urls = ['https://a.test'];\nadd(urls, 'https://b.test');\nexport const go = () => urls.map(u => fetch(u));\n",
+    + "const urls = ['https://a.test'];\nadd(urls, 'https://b.test');\n"
+    + "export const go = () => urls.map(u => fetch(u));\n",
     "a field set by a worn-out constructor": "class To { constructor(url) { this.url = url } }\n"
     + repeated("new To('n$n');")
     + "const to = new To('https://b.test');\nexport const go = () => fetch(to.url ?? 'https://a.test');\n",

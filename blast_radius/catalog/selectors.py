@@ -59,6 +59,8 @@ FUNCTIONS: dict[str, tuple[int, int]] = {
     "parent": (1, 1),
     "path": (1, 99),
     "percent": (2, 2),
+    "loaded": (1, 1),
+    "resolved": (1, 1),
     "printed": (2, 2),
     "record": (1, 99),
     "regex_replace": (3, 3),

@@ -51,7 +51,9 @@ class Bearing:
     def of_cell(self, cell: Cell) -> bool:
         if Unknown in map(type, cell.values):
             return False
-        return self.names_a_target(cell.values) or (all_scalars(cell.values) and not self.aiming.isdisjoint(cell.readers))
+        return self.names_a_target(cell.values) or (
+            all_scalars(cell.values) and not self.aiming.isdisjoint(cell.readers)
+        )
 
     def of_key(self, obj: Obj, key: str | None) -> bool:
         """None stands for a new element, or a key that is not known."""

@@ -11,6 +11,7 @@ from blast_radius.engine import (
     choices,
     command_lines,
     containers,
+    library,
     members,
     modules,
     paths,
@@ -152,6 +153,13 @@ def _option(use: Use) -> Values:
     return tuple([name.partition("/")[0].lstrip("-").replace("-", "_") for name in names[:1]]) or UNKNOWN
 
 
+def _loaded(use: Use) -> Values:
+    for atom in use[0]:
+        if type(atom) is Api:
+            library.note_use(use.frame, atom, use.site)
+    return NONE
+
+
 def _supply(use: Use) -> Values:
     for function in members.unwrapped(use.frame, use[0]):
         for name in use[1]:
@@ -191,6 +199,7 @@ _FUNCTIONS: dict[str, Callable[[Use], Values]] = {
     "item": lambda use: containers.get_item(use.frame, use[0], use[1], use.site),
     "join": lambda use: text.join_with(use.frame, use[0], use[1], use.site),
     "last": lambda use: next(reversed(use.in_order()), NONE),
+    "loaded": _loaded,
     "member": lambda use: members.get_computed(use.frame, use[0], use[1], use.site),
     "members": _members,
     "modules_in": _modules_in,
@@ -203,6 +212,7 @@ _FUNCTIONS: dict[str, Callable[[Use], Values]] = {
     "percent": lambda use: text.format_percent(use.frame, use[0], use[1], use.site),
     "printed": lambda use: command_lines.printed(use),
     "regex_replace": lambda use: text.regex_replace(use.frame, use[0], use[1], use[2]),
+    "resolved": lambda use: paths.resolved(use.frame, use[0]),
     "set": _set,
     "slice": lambda use: containers.get_slice(use.frame, use[0], [use[1] or NONE, use[2] or NONE, NONE], use.site),
     "string": _string,

@@ -9,8 +9,8 @@ from blast_radius import ir
 from blast_radius.catalog.loading import Catalog
 from blast_radius.engine import binding, choices, sharing, statements
 from blast_radius.engine.cells import Cell
-from blast_radius.engine.dependencies import Dependencies
 from blast_radius.engine.debts import Debts
+from blast_radius.engine.dependencies import Dependencies
 from blast_radius.engine.economy import Economy, Precision
 from blast_radius.engine.heap import START_UP, Frame, Func, Obj, Site
 from blast_radius.engine.relevance import Relevance

@@ -4,7 +4,7 @@ import re
 
 from blast_radius.engine import text
 from blast_radius.engine.heap import Frame
-from blast_radius.engine.values import Atom, Env, Input, Text, Unknown, Values, blur, present, unknown
+from blast_radius.engine.values import Atom, Env, Input, Text, Unknown, Values, blur, make_text, present, unknown
 from blast_radius.engine.values import data_origins as origins_of
 from blast_radius.engine.widening import join, unique
 
@@ -31,6 +31,17 @@ def join_paths(frame: Frame, operands: list[Values]) -> Values:
         joined = text.concat(frame, [bases, ("/",), relative]) if bases and relative else ()
         found = unique(joined + absolute + (relative if len(bases) < len(found) or not found else ()))
     return found or (".",)
+
+
+def resolved(frame: Frame, values: Values) -> Values:
+    """Absolute paths. A report shows a relative one as it is written, so only a hole at the start changes."""
+    found: list[Atom] = []
+    for piece in text.texts(frame, values):
+        start, *rest = piece.parts if type(piece) is Text else (piece,)
+        if type(start) is Input or (type(start) is Unknown and not start.plain):
+            piece = make_text((unknown(origins_of((start,)), rooted=True), *rest))  # type: ignore[arg-type]
+        found.append(piece)
+    return unique(found)
 
 
 def join_url(frame: Frame, bases: Values, references: Values) -> Values:

@@ -74,7 +74,7 @@ def _relabelled(atom: Atom, labels: Labels) -> Atom:
         return found[0] if len(found) == 1 else unknown(found)
     if type(atom) is Unknown and atom.origins:
         origins = [new for old in atom.origins for new in (labels(old) if type(old) is Input else (old,))]
-        return unknown(origins, atom.plain, atom.lost)
+        return unknown(origins, atom.plain, atom.lost, atom.rooted)
     if type(atom) is Text:
         return make_text([_relabelled(part, labels) for part in atom.parts])  # type: ignore[misc]
     if type(atom) is Api and atom.memory:

@@ -28,6 +28,7 @@ from blast_radius.engine.values import (
     Unknown,
     Values,
     blur,
+    is_rooted,
     is_stand_in,
     make_text,
     present,
@@ -37,6 +38,7 @@ from blast_radius.engine.widening import MOST_ALTERNATIVES, join, narrow_down, u
 Piece = str | Hole | Text
 
 _TEXTUAL = frozenset({str, Text, Env, Input, Unknown})
+_SCHEME = re.compile(r"https?|[a-z]{2,}:/*")
 _MARKS = re.compile(f"([{MARK}])")
 
 
@@ -172,6 +174,9 @@ def fold(frame: Frame, method: str, subjects: Values, operands: list[Values], se
     is_test = method.endswith("with") or method.startswith("is")
     found: list[Atom] = []
     for index, subject in enumerate(texts(frame, subjects)):
+        if method == "startswith" and is_rooted(subject) and choices and all(map(_is_scheme, choices[0] or UNKNOWN)):
+            found.append(False)
+            continue
         combinations = list(islice(product(*choices), 17))
         if len(combinations) > 16 or not combinations or type(subject) is Unknown or type(subject) is Input:
             whole = (subject,) if not operands[1:] else derive(frame, [subject, *operands[1]])
@@ -184,6 +189,10 @@ def fold(frame: Frame, method: str, subjects: Values, operands: list[Values], se
         for result in results:
             found += sequence(result, min(index, 8)) if isinstance(result, list) else (result,)
     return unique(found)
+
+
+def _is_scheme(atom: Atom) -> bool:
+    return type(atom) is str and _SCHEME.fullmatch(atom) is not None
 
 
 def _fold_one(frame: Frame, method: str, subject: Atom, arguments: list[Atom]) -> Atom | list[tuple[Values, bool]]:

@@ -5,6 +5,7 @@ from enum import Enum
 from typing import TYPE_CHECKING, TypeAlias, Union
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from blast_radius.catalog.routes import Route
 from blast_radius.model.sensitivity import is_secret_name
@@ -52,6 +53,8 @@ class Unknown(Value, frozen=True):
     """A keyword argument that nothing shows to be passed: unknown `**options` might hold it."""
     lost: bool = False
     """May be one of the project's own objects, as opposed to data or something of a library's."""
+    rooted: bool = False
+    """An absolute path, and so no URL."""
 
 
 Hole = Input | Env | Unknown
@@ -142,14 +145,14 @@ DATA_TYPES = frozenset({str, int, Text, Input, Env, Unknown})
 _SCALARS = DATA_TYPES | {bool, type(None)}
 
 
-def unknown(origins: Iterable[Origin], plain: bool = False, lost: bool = False) -> Unknown:
+def unknown(origins: Iterable[Origin], plain: bool = False, lost: bool = False, rooted: bool = False) -> Unknown:
     found = frozenset(origins)
     # State that every tool writes would otherwise make the work grow with the square of their number.
     if len(found) > _MOST_TOOLS_IN_ORIGINS or ANY_TOOLS_INPUT in found:
         tools = {origin.tool for origin in found if type(origin) is Input}
         if len(tools) > _MOST_TOOLS_IN_ORIGINS or -1 in tools:
             found = frozenset([ANY_TOOLS_INPUT, *(origin for origin in found if type(origin) is not Input)])
-    return Unknown(found, plain, False, lost)
+    return Unknown(found, plain, False, lost, rooted)
 
 
 def is_secret(variable: Env) -> bool:
@@ -182,7 +185,12 @@ def blur(atoms: Iterable[Atom]) -> Unknown:
     """One unknown that stands for all of these."""
     atoms = tuple(atoms)
     plain = all(type(atom) is int or (type(atom) is Unknown and atom.plain) for atom in atoms)
-    return unknown(data_origins(atoms), plain, any(map(is_lost, atoms)))
+    return unknown(data_origins(atoms), plain, any(map(is_lost, atoms)), bool(atoms) and all(map(is_rooted, atoms)))
+
+
+def is_rooted(atom: Atom) -> bool:
+    start = atom.parts[0] if type(atom) is Text else atom
+    return start.rooted if type(start) is Unknown else type(start) is str and start.startswith(("/", "~", "${"))
 
 
 def is_stand_in(atom: Atom) -> bool:
@@ -227,7 +235,7 @@ def make_text(parts: Iterable[str | Hole]) -> str | Hole | Text:
             elif part:
                 merged.append(part)
         elif type(part) is not Env and (type(last) is Unknown or type(last) is Input):
-            merged[-1] = blur((last, part))
+            merged[-1] = replace(blur((last, part)), rooted=True) if is_rooted(last) else blur((last, part))
         elif last == "/" and type(part) is Unknown and len(merged) > 1 and _covers(merged[-2], part):
             merged.pop()
         else:

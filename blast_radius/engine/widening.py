@@ -73,7 +73,7 @@ def join(first: Values, second: Values) -> Values:
 def beyond(old: Values, fresh: Values) -> Values:
     """Without the numbers, None and unknowns that an unknown among the old values already stands for."""
     for known in old:
-        if type(known) is Unknown and not known.plain and not known.assumed:
+        if type(known) is Unknown and not (known.plain or known.assumed or known.rooted):
             fresh = tuple([atom for atom in fresh if not _stands_for(known, atom)])
     return tuple([atom for atom in fresh if type(atom) is not Api or _remembers_more(atom, old)])
 

@@ -6,7 +6,7 @@ from contextlib import suppress
 from tree_sitter import Node
 
 from blast_radius import ir
-from blast_radius.frontends.javascript import helpers
+from blast_radius.frontends.javascript import helpers, names
 from blast_radius.frontends.javascript.functions import FunctionLowering
 from blast_radius.frontends.javascript.names import THIS_MODULE, Statements, call, global_, member
 from blast_radius.frontends.javascript.syntax import bare, field, has_keyword, parts
@@ -279,7 +279,17 @@ class ExpressionLowering(FunctionLowering):
                 return []
             target = field(node, "left")
             return self.assign(target, self.named(field(node, "right"), self.name_of(target)))
-        return [] if node.type == "string" else [ir.Set(None, self.expression(node))]
+        if node.type == "string":
+            return []
+        match value := self.expression(node):
+            case ir.Call(
+                ir.Get(ir.Import(names.GLOBAL_OBJECT), ir.Const("require" | "__import__")),
+                (ir.Const() as module,),
+                _,
+                line,
+            ):
+                return [ir.Set(None, call(global_("__imported__", line), line, module))]
+        return [ir.Set(None, value)]
 
     def _only_announces_exports(self, node: Node) -> bool:
         """`exports.a = exports.b = void 0`, which would make every export seem possibly undefined."""
