@@ -1,5 +1,6 @@
 import pytest
 from registries import other_host, registry  # noqa: F401
+from workspaces import workspace  # noqa: F401
 
 
 @pytest.fixture(scope="session", autouse=True)

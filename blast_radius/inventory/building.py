@@ -11,6 +11,7 @@ from blast_radius.engine.heap import reachable
 from blast_radius.engine.machine import Load, Machine
 from blast_radius.engine.program import Program
 from blast_radius.inventory.attribution import CallGraph, as_targets
+from blast_radius.inventory.calls import calls_between
 from blast_radius.model.inventory import (
     BlindSpot,
     Effect,
@@ -74,7 +75,10 @@ def build_inventory(
     spots = [*program.machine.problems.values(), *unknown, *_missing_tools(program, tools)]
     imports = tuple(UnknownImport(catalog.name, *each) for each in sorted(machine.dependencies.unknown_imports))
     findings = _findings(touches, reached)
-    return Inventory(findings, tuple(tools), start_up, install, unattributed, tuple(spots), unknown_imports=imports)
+    calls = calls_between(program.live, copies)
+    return Inventory(
+        findings, tuple(tools), start_up, install, unattributed, tuple(spots), unknown_imports=imports, calls=calls
+    )
 
 
 def _tools(entries: list[Entry], graph: CallGraph, copies: frozenset[str]) -> list[Tool]:

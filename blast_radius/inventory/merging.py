@@ -18,6 +18,7 @@ def merge(parts: Sequence[Inventory]) -> Inventory:
         tuple([effect for part in parts for effect in part.unattributed]),
         _named_apart([spot for part in parts for spot in part.blind_spots]),
         unknown_imports=tuple([each for part in parts for each in part.unknown_imports]),
+        calls=tuple([call for part in parts for call in part.calls]),
     )
 
 

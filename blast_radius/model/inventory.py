@@ -169,6 +169,15 @@ class UnknownImport(Struct, frozen=True, order=True):
     source_file: str
 
 
+class Call(Struct, frozen=True, array_like=True):
+    """That one of the target's functions calls another, however often."""
+
+    caller_file: str
+    caller: str
+    callee_file: str
+    callee: str
+
+
 class Inventory(Struct, frozen=True):
     findings: tuple[Finding, ...] = ()
     tools: tuple[Tool, ...] = ()
@@ -182,3 +191,4 @@ class Inventory(Struct, frozen=True):
     scanned_files: int = 0
     excluded_file_count: int = 0
     unknown_imports: tuple[UnknownImport, ...] = ()
+    calls: tuple[Call, ...] = ()

@@ -26,7 +26,16 @@ def render_json(report: Report) -> str:
     """The report as JSON. One with a label, which tells it from those of other targets, takes one line."""
     clean = _cleaner(report.declarations)
     document = ({"target": report.label} if report.label else {}) | _document(report, _effect_encoder(clean))
-    text = msgspec.json.format(msgspec.json.encode(clean(document)), indent=0 if report.label else 2).decode()
+    return _text(clean(document), indent=0 if report.label else 2)
+
+
+def as_json(document: Document) -> str:
+    """Any other document, masked and made inert in the same way."""
+    return _text(_cleaner(())(document), indent=2)
+
+
+def _text(cleaned: object, indent: int) -> str:
+    text = msgspec.json.format(msgspec.json.encode(cleaned), indent=indent).decode()
     return INLINE_COMMAND.sub(r"\\u0023", text) + "\n"
 
 

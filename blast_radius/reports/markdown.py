@@ -57,9 +57,9 @@ def _blocks(report: Report, verbose: bool) -> list[str]:
         return f"{fence}{language}\n{text}\n{fence}" if text else ""
 
     label = f" {code(report.label)}" if report.label else ""
-    heading = f"### {_SIGNS[report.verdict]} {VERDICTS[report.verdict][0]}{label}: {_prose(reason(report))}"
+    heading = f"### {_SIGNS[report.verdict]} {VERDICTS[report.verdict][0]}{label}: {prose(reason(report))}"
     summary = " ".join([*map(code, origin_lines(report)), extent(report), *remarks(report)])
-    changes = f"**Changes since {_prose(report.baseline)}:** {changes_summary(report)}" if report.baseline else ""
+    changes = f"**Changes since {prose(report.baseline)}:** {changes_summary(report)}" if report.baseline else ""
     only_blocking = replace(report, inventory=replace(report.inventory, blind_spots=report.blocking_spots))
     inventory = fenced(lambda page: write_inventory(page, report))
     blocks = [
@@ -81,7 +81,7 @@ def code(text: str) -> str:
     return f"{ticks} {text} {ticks}" if "`" in text else f"`{text}`"
 
 
-def _prose(text: str) -> str:
+def prose(text: str) -> str:
     return text if _PLAIN.fullmatch(text) and mask_text(text) == text else code(text)
 
 
