@@ -13,6 +13,8 @@ COMMANDS = {
     "diff": "show what one version of a server can touch that another cannot",
     "sandbox": "write the least-privilege settings for a sandbox",
     "batch": "scan a list of targets, one JSON line each",
+    "audit": "report on every server, skill and agent of a workspace",
+    "health": "give an agent's folder its AOS health score",
     "serve": "run as an MCP server, so that an agent can check a server before adding it",
     "action": "do the work of the GitHub Action, whose inputs it reads from the environment",
 }
@@ -45,5 +47,8 @@ def _run(name: str, *arguments: str) -> int:
     command = import_module(f"blast_radius.cli.{name}")
     parser = argparse.ArgumentParser(prog=f"mcp-blast-radius {name}", description=COMMANDS[name], allow_abbrev=False)
     command.configure(parser)
-    status: int = command.run(parser.parse_args(arguments))
+    # One with its own `main` has its own statuses, for usage errors too.
+    status: int = (
+        command.main(parser, arguments) if hasattr(command, "main") else command.run(parser.parse_args(arguments))
+    )
     return status

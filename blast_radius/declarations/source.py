@@ -20,6 +20,12 @@ class Source(Struct, frozen=True):
     name: str
     content: bytes
 
+    def text(self) -> str:
+        try:
+            return self.content.decode("utf-8-sig")
+        except UnicodeDecodeError as error:
+            raise self.encoding_error(error) from error
+
     def error(self, line: int, cause: str) -> GateError:
         return GateError(f"{self.name}:{line}: {cause}")
 
@@ -43,7 +49,7 @@ class Source(Struct, frozen=True):
         return self.error(line, "this is not UTF-8 text; save the file as UTF-8")
 
 
-def read_source(path: Path, root: Path) -> Source:
+def read_source(path: Path, root: Path, most_bytes: int = MAX_BYTES) -> Source:
     real_root = Path(os.path.realpath(root))
     location = Path(os.path.realpath(path.parent), path.name)
     in_target = location.is_relative_to(real_root)
@@ -55,11 +61,11 @@ def read_source(path: Path, root: Path) -> Source:
         if not stat.S_ISREG(path.stat().st_mode):
             raise GateError(f"{name}: is not a regular file")
         with path.open("rb") as file:
-            content = file.read(MAX_BYTES + 1)
+            content = file.read(most_bytes + 1)
     except OSError as error:
         raise GateError(f"{name}: cannot be read: {error.strerror}") from error
-    if len(content) > MAX_BYTES:
-        raise GateError(f"{name}: is larger than {MAX_BYTES >> 20} MiB")
+    if len(content) > most_bytes:
+        raise GateError(f"{name}: is larger than {most_bytes >> 20} MiB")
     return Source(path, name, content)
 
 

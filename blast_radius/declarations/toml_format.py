@@ -5,6 +5,7 @@ from typing import get_args
 
 from blast_radius.declarations.source import Source, likely_spelling
 from blast_radius.declarations.toml_table import Table
+from blast_radius.declarations.workspace_terms import WORKSPACE_TABLES, read_workspace_terms
 from blast_radius.model.checks import CHECKS, DENIABLE_WARNINGS
 from blast_radius.model.declaration import (
     KEYS,
@@ -43,6 +44,7 @@ def read_toml(source: Source, role: Role) -> Declaration | None:
         accepted=_accepted(top.table("accept")),
         waivers=tuple(map(_waiver, top.tables("exceptions"))),
         rule_files=tuple(source.path.parent / name for name in top.texts("rules")),
+        workspace=read_workspace_terms(top),
     )
 
 
@@ -66,9 +68,12 @@ def _check_top_level(top: Table, role: Role) -> None:
     for key in KEYS:
         if key in top:
             raise top.error(key, f"{key} belongs under [server], [[tools]] or [[deny]]")
-    top.allow_only(("schema", "server", "tools", "deny", "accept", "exceptions", "rules"))
+    top.allow_only(("schema", "server", "tools", "deny", "accept", "exceptions", "rules", *WORKSPACE_TABLES))
     if role == "manifest" and "rules" in top:
         raise top.error("rules", "only a policy can add rules, since a target must not steer its own scan")
+    for name in WORKSPACE_TABLES:
+        if role == "manifest" and name in top:
+            raise top.error(name, f"{name} belongs in a policy, since it is about a workspace and not one server")
     if role == "policy" and not top.values:
         raise top.error("", "the policy is empty")
 

@@ -28,11 +28,9 @@ class Table:
 
     @classmethod
     def parse(cls, source: Source) -> "Table":
+        text = source.text()
         try:
-            text = source.content.decode("utf-8-sig")
             return cls(source, tomli.loads(text), _index_lines(text))
-        except UnicodeDecodeError as error:
-            raise source.encoding_error(error) from error
         except tomli.TOMLDecodeError as error:
             raise source.syntax_error("TOML", error) from error
         except (RecursionError, ValueError) as error:

@@ -7,6 +7,7 @@ from typing import Literal, get_args
 from msgspec import Struct
 
 from blast_radius.model.inventory import BlindSpotKind
+from blast_radius.model.workspace_terms import WorkspaceTerms
 
 Key = Literal[
     "hosts",
@@ -129,6 +130,7 @@ class Declaration(Struct, frozen=True):
     promises: tuple[Promise, ...] = ()
     foreign: bool = False
     """Whether it came inside a downloaded or archived target, and so can excuse nothing but its own bounds."""
+    workspace: WorkspaceTerms = WorkspaceTerms()
 
     @property
     def is_partial(self) -> bool:

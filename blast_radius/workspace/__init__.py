@@ -1,0 +1,1 @@
+"""Audits a whole agent set-up. The hook imports from here, so this file imports nothing."""

@@ -1,0 +1,1 @@
+"""Scoring by rubrics, which are data in `rules/rubrics/`."""

@@ -1,0 +1,67 @@
+"""A rubric is sections of checks. Each check asks a signal, which is met, not met or cannot be told."""
+
+from collections.abc import Callable
+from typing import Literal, NamedTuple
+
+import tomli
+from msgspec import Struct, convert
+
+from blast_radius.model.rules_folder import RULES_FOLDER
+
+FOLDER = RULES_FOLDER / "rubrics"
+
+
+class Check(Struct, frozen=True, forbid_unknown_fields=True):
+    signal: str
+    fix: str
+    points: float = 1
+    paths: tuple[str, ...] = ()
+    fields: tuple[str, ...] = ()
+    gap: Literal["capability", "governance"] = "governance"
+    """Whether the fix changes what an agent can do, or how it is overseen."""
+
+
+class RubricSection(Struct, frozen=True, forbid_unknown_fields=True):
+    id: str
+    title: str
+    checks: tuple[Check, ...] = ()
+    unseen: str = ""
+    """For one with no checks: why files cannot show it."""
+
+
+class Rubric(Struct, frozen=True, forbid_unknown_fields=True):
+    title: str
+    caveat: str
+    sections: tuple[RubricSection, ...]
+    pass_mark: float = 0
+
+
+class Outcome(NamedTuple):
+    is_met: bool | None
+    """None if it does not apply, or cannot be told."""
+    evidence: str
+
+
+class Score(NamedTuple):
+    section: RubricSection
+    outcomes: list[tuple[Check, Outcome]]
+
+    @property
+    def earned(self) -> float:
+        return sum(check.points for check, outcome in self.outcomes if outcome.is_met)
+
+    @property
+    def possible(self) -> float:
+        return sum(check.points for check, outcome in self.outcomes if outcome.is_met is not None)
+
+    @property
+    def evidence(self) -> list[str]:
+        return [outcome.evidence for _, outcome in self.outcomes] or [self.section.unseen]
+
+
+def load_rubric(name: str) -> Rubric:
+    return convert(tomli.loads((FOLDER / f"{name}.toml").read_text("utf-8")), Rubric)
+
+
+def score(rubric: Rubric, ask: Callable[[Check], Outcome]) -> list[Score]:
+    return [Score(section, [(check, ask(check)) for check in section.checks]) for section in rubric.sections]

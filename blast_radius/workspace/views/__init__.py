@@ -1,0 +1,1 @@
+"""Reports of an audit. Text, Markdown and HTML show the same sections."""
