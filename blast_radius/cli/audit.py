@@ -13,9 +13,12 @@ from blast_radius.cli import console, options
 from blast_radius.model.errors import GateError
 
 if TYPE_CHECKING:
+    from blast_radius.workspace.approvals.log import Log
+    from blast_radius.workspace.approvals.state import State
     from blast_radius.workspace.records import Audit
+    from blast_radius.workspace.rubrics.rubric import Rubric
 
-_FORMATS = ("text", "json", "markdown", "html")
+_FORMATS = ("text", "json", "markdown", "html", "claude-settings")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -38,7 +41,21 @@ def configure(parser: argparse.ArgumentParser) -> None:
         default="advisory",
         help="enforce exits 5 for a violation (default: advisory)",
     )
+    parser.add_argument("--record", action="store_true", help="add the result to the workspace's log of approvals")
+    parser.add_argument(
+        "--framework",
+        metavar="NAME",
+        type=options.target,
+        nargs="?",
+        const="all",
+        action="append",
+        default=[],
+        help="rate each agent by 12-factor-agents, owasp-mcp-top-10 or a file (repeatable; alone, by both)",
+    )
     parser.add_argument("--format", choices=_FORMATS, default="text", help="(default: text)")
+    parser.add_argument(
+        "--agent", metavar="NAME", default="main", help="whose lists claude-settings has (default: main)"
+    )
     parser.add_argument("--output", metavar="FILE", type=options.path, help="write the report to this file")
     _add_status_file(parser)
     parser.add_argument("-v", "--verbose", action="store_true", help="leave nothing out of a text or Markdown report")
@@ -103,18 +120,23 @@ def _interrupted_by_termination() -> Iterator[None]:
 
 
 def _run(parsed: argparse.Namespace) -> int:
+    from blast_radius.workspace.approvals.log import Log
     from blast_radius.workspace.auditing import audit_workspace
+    from blast_radius.workspace.rubrics.scorecard import load_frameworks
     from blast_radius.workspace.scheduling import only_audit_of, status_text, write_atomically
     from blast_radius.workspace.walking import folder_at
 
     if parsed.output and parsed.status_file and parsed.output.resolve() == parsed.status_file.resolve():
         raise GateError("--output and --status-file name the same file")
-    root = folder_at(parsed.workspace)
+    root, frameworks = folder_at(parsed.workspace), load_frameworks(parsed.framework)
     with only_audit_of(root):
+        log = Log(root)
+        if parsed.record and not parsed.policy:
+            parsed.policy = _earlier_policies(log, root)
         with console.progress_line() as progress:
             settings = options.verdict_settings(parsed)
             audit = audit_workspace(root, user=parsed.user, probe=parsed.probe, progress=progress, **settings)
-        text = _render(audit, parsed)
+        text = _render(audit, _state_after(audit, log, parsed), frameworks, parsed)
         if parsed.output:
             write_atomically(parsed.output, text)
         else:
@@ -124,8 +146,44 @@ def _run(parsed: argparse.Namespace) -> int:
     return audit.status
 
 
-def _render(audit: "Audit", parsed: argparse.Namespace) -> str:
+def _earlier_policies(log: "Log", root: Path) -> list[str]:
+    """Forgetting `--policy` once must not lift the hook's denials."""
+    from blast_radius.workspace.approvals.recording import recorded_policies
+    from blast_radius.workspace.approvals.state import State
+
+    if policies := recorded_policies(State().apply(log.events()), root):
+        console.tell(f"Using the policy of the last recorded audit: {', '.join(policies)}")
+    return policies
+
+
+def _state_after(audit: "Audit", log: "Log", parsed: argparse.Namespace) -> "State | None":
+    """An audit that is not recorded is still shown against the log."""
+    from blast_radius.workspace.approvals.recording import events_of
+    from blast_radius.workspace.approvals.state import State
+
+    if parsed.record:
+        return log.append(lambda state: events_of(audit, state, parsed.policy))
+    if not log.exists():
+        return None
+    state = State().apply(log.events())
+    return state.apply(event for event in events_of(audit, state) if event.server)
+
+
+def _render(audit: "Audit", state: "State | None", frameworks: "Sequence[Rubric]", parsed: argparse.Namespace) -> str:
+    from blast_radius.workspace.rubrics.scorecard import scorecard_of
+    from blast_radius.workspace.views.client_settings import claude_settings
     from blast_radius.workspace.views.formats import render_audit
 
-    colour = not parsed.output and console.wants_colour()
-    return render_audit(audit, parsed.format, colour=colour, verbose=parsed.verbose)
+    if parsed.format == "claude-settings":
+        for gap in audit.gaps:
+            console.tell(f"not checked: {gap.subject}: {gap.reason}")
+        return claude_settings(audit, state, parsed.agent)
+    return render_audit(
+        audit,
+        parsed.format,
+        state=state,
+        is_recorded=parsed.record,
+        scorecards=[scorecard_of(rubric, audit, state) for rubric in frameworks],
+        colour=not parsed.output and console.wants_colour(),
+        verbose=parsed.verbose,
+    )

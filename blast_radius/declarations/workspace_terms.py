@@ -1,5 +1,6 @@
 """Reads the tables of a policy that speak of a workspace: `[[agents]]`, `[audit]` and `[cost-tiers]`."""
 
+import os
 import re
 from collections import Counter
 from typing import get_args
@@ -39,9 +40,8 @@ def _agent_lists(table: Table) -> AgentLists:
                 forms = "Bash, mcp__SERVER, mcp__SERVER__TOOL, Skill(NAME), Agent(NAME) or, under deny, can:shell"
                 raise table.error(key, f"{key} holds {rule!r}; write it like {forms}")
     allow = table.texts("allow") if "allow" in table else None
-    return AgentLists(
-        table.texts("names"), allow, table.texts("deny"), table.text("reason"), table.source.name, table.line()
-    )
+    file = table.source.path.name if os.path.isabs(table.source.name) else table.source.name
+    return AgentLists(table.texts("names"), allow, table.texts("deny"), table.text("reason"), file, table.line())
 
 
 def _settings(table: Table) -> dict[str, int | tuple[str, ...]]:

@@ -26,12 +26,16 @@ def literal_secrets(entry: Entry) -> dict[str, str]:
     return found
 
 
-def scrubbed(text: str, entry: Entry) -> str:
-    """For a message that may quote the launch line."""
+def without_secrets(text: str, entry: Entry) -> str:
     for value in sorted(literal_secrets(entry), key=len, reverse=True):
         edge = "" if len(value) >= _SHORTEST else r"\b"
         text = re.sub(edge + re.escape(value) + edge, MASK, text, flags=re.IGNORECASE)
-    return mask_text(re.sub(r"(?<!\w)(-[\w-]+=)\S+", rf"\1{MASK}", text))
+    return text
+
+
+def scrubbed(text: str, entry: Entry) -> str:
+    """For a message that may quote the launch line."""
+    return mask_text(re.sub(r"(?<!\w)(-[\w-]+=)\S+", rf"\1{MASK}", without_secrets(text, entry)))
 
 
 def _named_values(entry: Entry) -> Iterator[tuple[str, str]]:

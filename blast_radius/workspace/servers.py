@@ -17,7 +17,7 @@ from blast_radius.pipeline.judging import judge
 from blast_radius.pipeline.version import Version
 from blast_radius.sources.fetching import open_launch
 from blast_radius.sources.launch import Launch
-from blast_radius.workspace.abilities import means_of
+from blast_radius.workspace.abilities import in_order, means_of
 from blast_radius.workspace.knowledge import CLAUDE_CODE
 from blast_radius.workspace.launching import for_fetching, launch_of, obstacle
 from blast_radius.workspace.records import Entry, Means, Server
@@ -176,4 +176,6 @@ def _with_tools(survey: Survey, server: Server) -> Server:
         means_of(prefix + re.sub(r"\*+", "*", name), its, survey.root, server=server.id, unread=unread)
         for name, its in by_name.items()
     )
+    if server.id in survey.settings.accept_unread:  # Which accepts the tools that the scan missed, too.
+        tools += (replace(whole, abilities=in_order([*whole.abilities, "unknown"])),)
     return replace(server, tools=tools if inventory.tools else (whole,), whole=whole)

@@ -6,15 +6,16 @@ import uuid
 from pathlib import Path
 from typing import NamedTuple
 
+from blast_radius.declarations.source import read_source
 from blast_radius.model.errors import GateError
 from blast_radius.reports.text.wording import count
 from blast_radius.workspace.rubrics.files import FileSignals, files_below
-from blast_radius.workspace.rubrics.rubric import Score, load_rubric, score
+from blast_radius.workspace.rubrics.rubric import FOLDER, Score, read_rubric, score
 from blast_radius.workspace.scheduling import now
 from blast_radius.workspace.views.markdown import as_markdown
 from blast_radius.workspace.views.section import Cell, Headline, Section, row
 
-_RUBRIC = load_rubric("aos-health")
+_RUBRIC = read_rubric(read_source(FOLDER / "aos-health.toml", FOLDER), ("file", "json-field"))
 
 
 class Health(NamedTuple):
@@ -72,7 +73,7 @@ def summary_document(everyone: list[Health]) -> dict[str, object]:
 
 
 def health_markdown(health: Health) -> str:
-    top = Headline(Cell(_RUBRIC.title), _standing(health), [_RUBRIC.caveat])
+    top = Headline(Cell(_RUBRIC.title), [_standing(health)], [_RUBRIC.caveat])
     return as_markdown(top, [_section(health)._replace(remark="")])
 
 
@@ -81,7 +82,7 @@ def summary_markdown(everyone: list[Health]) -> str:
     reason = f"{count(len(everyone), 'agent')}, {_average(everyone):g} on average, {certified} certified"
     rows = [row(each.name, f"{each.total:g}", "yes" if each.is_certified else "no") for each in everyone]
     sections = [Section("Agents", ("agent", "score", "certified"), rows), *map(_section, everyone)]
-    return as_markdown(Headline(Cell(_RUBRIC.title), reason, [_RUBRIC.caveat]), sections)
+    return as_markdown(Headline(Cell(_RUBRIC.title), [reason], [_RUBRIC.caveat]), sections)
 
 
 def _average(everyone: list[Health]) -> float:
@@ -100,7 +101,7 @@ def _section(health: Health) -> Section:
             each.section.id,
             f"{each.earned:g} of {each.possible:g}",
             "; ".join(dict.fromkeys(each.evidence)),
-            "; ".join(check.fix for check, outcome in each.outcomes if not outcome.is_met),
+            "; ".join(check.fix for check in each.unmet),
         )
         for each in health.scores
     ]

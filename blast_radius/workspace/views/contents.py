@@ -37,7 +37,7 @@ def headline(audit: Audit) -> Headline:
     if audit.violations and audit.gate_mode != "enforce":
         lines.append(f"With `--gate-mode enforce` a violation gives status {AuditStatus.VIOLATION.value}.")
     tone: Style = "red" if audit.violations else "yellow" if audit.gaps else "green"
-    return Headline(Cell(audit.status.name, tone), ", ".join(parts) or "nothing to report", lines)
+    return Headline(Cell(audit.status.name, tone), parts, lines)
 
 
 def urgent_sections(audit: Audit) -> list[Section]:

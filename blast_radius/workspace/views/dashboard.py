@@ -9,8 +9,10 @@ from blast_radius.reports.html.picture import Column, Node, Route, lay_out
 from blast_radius.reports.text.page import Style
 from blast_radius.reports.text.wording import count
 from blast_radius.workspace.abilities import ABILITIES, PHRASES, briefly, in_order
+from blast_radius.workspace.approvals.state import State
 from blast_radius.workspace.records import Audit
 from blast_radius.workspace.registry import routes
+from blast_radius.workspace.views.approvals import MOST_WEEKS
 from blast_radius.workspace.views.contents import tone_of
 from blast_radius.workspace.views.section import Headline, Section
 
@@ -24,7 +26,15 @@ class Card(NamedTuple):
     agents: list[str]
 
 
-def as_dashboard(audit: Audit, top: Headline, urgent: Sequence[Section], rest: Sequence[Section]) -> str:
+class Trend(NamedTuple):
+    title: str
+    tone: Style
+    points: list[tuple[str, int]]
+
+
+def as_dashboard(
+    audit: Audit, state: State | None, top: Headline, urgent: Sequence[Section], rest: Sequence[Section]
+) -> str:
     table = routes(audit.agents)
     cards = [
         Card(ability, PHRASES[ability], tone_of([ability]), [name for name, _, _ in table[ability]])
@@ -34,11 +44,21 @@ def as_dashboard(audit: Audit, top: Headline, urgent: Sequence[Section], rest: S
         "dashboard.html",
         top=top,
         cards=cards if audit.agents else [],
+        trends=_trends(state) if state and state.weeks else [],
         urgent=urgent,
         rest=rest,
         columns=_picture(audit),
         probed=bool(audit.probes and audit.probes.probed),
     )
+
+
+def _trends(state: State) -> list[Trend]:
+    recent = sorted(state.weeks.items())[-MOST_WEEKS:]
+    return [
+        Trend("targets reached", "blue", [(week, audit.targets) for week, audit in recent]),
+        Trend("findings", "plain", [(week, audit.findings) for week, audit in recent]),
+        Trend("pending approvals", "yellow", [(week, audit.pending) for week, audit in recent]),
+    ]
 
 
 def _picture(audit: Audit) -> list[Column]:

@@ -32,9 +32,13 @@ class Section(NamedTuple):
 
 class Headline(NamedTuple):
     status: Cell
-    reason: str
+    reasons: Sequence[str]
     lines: Sequence[str]
-    """Like the reason, they hold no text from the workspace."""
+    """Like the reasons, they hold no text from the workspace."""
+
+    @property
+    def reason(self) -> str:
+        return ", ".join(self.reasons) or "nothing to report"
 
 
 def row(*cells: str | Cell, details: Sequence[str] = (), anchor: str = "") -> Row:

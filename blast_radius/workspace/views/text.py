@@ -17,16 +17,20 @@ def as_text(top: Headline, sections: Iterable[Section], *, colour: bool = False,
     for line in top.lines:
         page.line(line)
     for section in (each for each in sections if each.rows):
-        page.heading(section.title, section.remark)
-        shown = _of_each_kind(page, section)
-        (_write_prose if section.is_prose else _write_table)(page, section.headers, shown)
-        if len(shown) < len(section.rows):
-            page.line((f"  ... and {len(section.rows) - len(shown)} more", "dim"))
-        page.is_abridged |= not verbose and any(row.details for row in shown)
+        write_section(page, section)
     if page.is_abridged:
         page.gap()
         page.line(("Some of it is left out. --verbose shows it all.", "dim"))
     return page.text()
+
+
+def write_section(page: Page, section: Section) -> None:
+    page.heading(section.title, section.remark)
+    shown = _of_each_kind(page, section)
+    (_write_prose if section.is_prose else _write_table)(page, section.headers, shown)
+    if len(shown) < len(section.rows):
+        page.line((f"  ... and {len(section.rows) - len(shown)} more", "dim"))
+    page.is_abridged |= not page.verbose and any(row.details for row in shown)
 
 
 def _of_each_kind(page: Page, section: Section) -> list[Row]:

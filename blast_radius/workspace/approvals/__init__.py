@@ -1,0 +1,1 @@
+"""The log of what was scanned and approved, and the state that follows from it."""

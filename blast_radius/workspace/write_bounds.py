@@ -1,0 +1,57 @@
+"""Whether an agent may write a path, by the log's own place and the AOS manifests. The hook waits for its imports."""
+
+import os
+
+from blast_radius.workspace import log_layout
+from blast_radius.workspace.tool_rules import fits
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+
+def refusal_to_write(
+    path: str, root: str, folder: str, agent: str, manifests: "list[dict[str, Any]]", *, is_certain: bool
+) -> str:
+    """Empty if it may. `folder` is the agent's working folder. Some file systems ignore case, so denials do too."""
+    written = os.path.join(folder, os.path.expanduser(path))
+    # A tool may resolve `link/..` as text or as the system does, so both must pass.
+    destinations = {os.path.realpath(written), os.path.realpath(os.path.abspath(written))}
+    if any(log_layout.FOLDER in _steps(each.lower()) for each in (*destinations, os.path.abspath(written))):
+        return "the log of approvals lies there"
+    for manifest in manifests:
+        name, home = manifest["manifest"], os.path.dirname(manifest["manifest"])
+        top = os.path.realpath(os.path.join(root, home))
+        is_bound = not home or manifest["agent"] == agent or _lies_in(os.path.realpath(folder), top, "")
+        for real in destinations:
+            if not manifest["is_valid"] and (is_bound or _lies_in(real, top, "")):
+                return f"{name} was not valid at the last recorded audit"
+            for entry in manifest["oracle"]:
+                linked = os.path.realpath(os.path.join(top, entry))
+                if _lies_in(real.lower(), top.lower(), entry.lower()) or _lies_in(real.lower(), linked.lower(), ""):
+                    return f"{name} has {entry} as an oracle path"
+            if is_bound and is_certain and not any(_lies_in(real, top, entry) for entry in manifest["permitted"]):
+                return (
+                    f"{name} permits only {', '.join(manifest['permitted'])}"
+                    if manifest["permitted"]
+                    else f"{name} permits no path"
+                )
+    return ""
+
+
+def _steps(path: str) -> list[str]:
+    return [step for step in path.replace(os.sep, "/").split("/") if step not in ("", ".")]
+
+
+def _lies_in(path: str, top: str, entry: str) -> bool:
+    """An entry covers itself and all below it."""
+    steps, start = _steps(path), _steps(top)
+    if steps[: len(start)] != start:
+        return False
+    depths = {len(start)}
+    for pattern in _steps(entry):
+        if pattern == "**":
+            depths = set(range(min(depths, default=len(steps) + 1), len(steps) + 1))
+        else:
+            depths = {depth + 1 for depth in depths if depth < len(steps) and fits(pattern, steps[depth])}
+    return bool(depths)
