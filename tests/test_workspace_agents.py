@@ -95,17 +95,18 @@ def test_upkeep(workspace):
         skill("fine", {"lib/run.mjs": ""}, description="Use when: asked"),
         skill("skipped", description=""),
         {"team/ada/SOUL.md": "", "team/ada/IDENTITY/old.md": "", "team/ada/IDENTITY/new.md": ""},
-        {".claude/agents/README.md": "Our agents."},
+        {".claude/agents/README.md": "Our agents.", ".claude/skills/fine/assets/a.cs": "class A {}"},
     )
     for name, days in (("old", 31), ("new", 29)):
         os.utime(workspace.root / f"team/ada/IDENTITY/{name}.md", (time.time() - days * 86400,) * 2)
     report = workspace.audit(*workspace.policy('[audit]\nskip_health = ["skipped"]'))
-    assert (report["status"], list(report["agents"]), len(report["findings"])) == ("OK", ["main", "ada"], 4)
+    assert (report["status"], list(report["agents"]), len(report["findings"])) == ("OK", ["main", "ada"], 5)
     assert found(report) == {
         ("empty-description", "mute"),
         ("no-runnable-script", "idle"),
         ("missing-agents-md", "ada"),
         ("stale-identity", "ada"),
+        ("sample-not-read", "fine"),
     }
 
 

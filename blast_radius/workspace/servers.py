@@ -35,12 +35,12 @@ _Planned = tuple[Server, Launch | None]
 def scan_servers(survey: Survey, entries: Iterable[Entry]) -> list[Server]:
     planned = _with_ids(_merged([_plan(survey, entry) for entry in entries]))
     launches = {repr(launch): launch for _, launch in planned if launch}
-    # All threads end before the first scan, which forks.
-    with ThreadPoolExecutor(_DOWNLOADS_AT_ONCE) as pool:
-        try:
-            opened = dict(zip(launches, pool.map(lambda each: _open(survey, each), launches.values()), strict=True))
-        finally:
-            pool.shutdown(cancel_futures=True)
+    pool = ThreadPoolExecutor(_DOWNLOADS_AT_ONCE)
+    try:
+        opened = dict(zip(launches, pool.map(lambda each: _open(survey, each), launches.values()), strict=True))
+        pool.shutdown()  # The threads must end before the first scan, which forks.
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)  # An interruption is reported without waiting for a download.
     scripts = [each.root / name for each in opened.values() if isinstance(each, OpenTarget) for name in each.launched]
     outcomes: dict[str, Report | str] = {}
     servers = []

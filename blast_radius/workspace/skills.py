@@ -16,10 +16,11 @@ from blast_radius.model.origin import OpenTarget
 from blast_radius.model.uses import list_uses
 from blast_radius.pipeline.version import Version
 from blast_radius.workspace.abilities import means_of
-from blast_radius.workspace.records import Gap, Means, Scope, Skill
+from blast_radius.workspace.records import Finding, Gap, Means, Scope, Skill
 from blast_radius.workspace.survey import OUT_OF_TIME, Survey
 from blast_radius.workspace.walking import walk
 
+_SAMPLES = ("assets/", "references/")
 _HOLDS_OTHERS_WORK = frozenset(
     {"plugins", "marketplaces", "vendor", "vendored", "third_party", "third-party", ".system"}
 )
@@ -69,7 +70,13 @@ def _scanned(survey: Survey, skill: Skill) -> Skill:
         return replace(skill, means=Means(skill.means.name))
     inventory = version.inventory(survey.policies)
     blocking, _ = judge_blind_spots(inventory.blind_spots, survey.policies)
-    unread = [spot for spot in blocking if spot.is_unread_code]
+    # Those folders hold samples to read or copy, in whatever language the skill teaches.
+    samples = [spot for spot in blocking if spot.kind == "unsupported-language" and spot.name.startswith(_SAMPLES)]
+    survey.findings += [
+        Finding("sample-not-read", "note", skill.name, spot.message, survey.shown(skill.folder / spot.name))
+        for spot in samples
+    ]
+    unread = [spot for spot in blocking if spot.is_unread_code and spot not in samples]
     if unread and skill.name not in survey.settings.accept_unread:
         more = f" (and {len(unread) - 1} more)" if len(unread) > 1 else ""
         survey.gaps.append(Gap(f"skill {skill.name}", f"{unread[0].name}: {unread[0].message}{more}"))

@@ -13,6 +13,7 @@ from blast_radius.workspace.records import Agent, Audit, AuditStatus, Means, Ser
 from blast_radius.workspace.registry import routes
 from blast_radius.workspace.views.section import Cell, Headline, Row, Section, row
 
+_MOST_NAMES = 12
 _SEVERITY_TONES: dict[Severity, Style] = {"error": "red", "warning": "yellow", "note": "dim"}
 _STATE_TONES: dict[ServerState, Style] = {
     "scanned": "green",
@@ -45,7 +46,7 @@ def urgent_sections(audit: Audit) -> list[Section]:
     findings = [
         row(
             Cell(f"{finding.severity}[{finding.check}]", _SEVERITY_TONES[finding.severity]),
-            Cell(finding.subject, "bold"),
+            Cell(listing(finding.subject.split(", ")), "bold"),
             finding.message,
             Cell(finding.where, "dim"),
             Cell(finding.fix, "dim"),
@@ -67,7 +68,8 @@ def registry_sections(audit: Audit) -> list[Section]:
         if skill.inventory or skill.means.abilities
     ]
     others = [skill.name for skill in audit.skills if not (skill.inventory or skill.means.abilities)]
-    skills += [row(Cell("(no code)", "dim"), Cell(", ".join(others), "dim"))] * bool(others)
+    if others:
+        skills.append(row(Cell("(no code)", "dim"), Cell(listing(others), "dim"), details=[", ".join(others)]))
     return [
         Section("Who can", ("ability", "agents"), list(_route_rows(audit)), "each with one means of doing it"),
         Section("Agents", ("agent", "model", "tier", "tools", "skills", "can"), agents),
@@ -167,7 +169,10 @@ def _route_rows(audit: Audit) -> Iterator[Row]:
         by_means: dict[str, list[str]] = {}
         for name, means, via in ways:
             by_means.setdefault(f"through {via}" if via else means.name, []).append(name)
-        text = "; ".join(f"{', '.join(names)} ({means})" for means, names in by_means.items())
+        whole = [f"{', '.join(names)} ({means})" for means, names in by_means.items()]
+        text, details = "; ".join(whole), []
+        if len(ways) > _MOST_NAMES:
+            text, details = f"{count(len(ways), 'agent')}: {listing([name for name, _, _ in ways])}", whole
         if audit.agents and (ways or ability != "unknown"):
             can = Cell(PHRASES[ability], tone_of([ability]) if ways else "dim")
-            yield row(can, text or Cell("nobody", "dim"), anchor=f"can-{ability}")
+            yield row(can, text or Cell("nobody", "dim"), details=details, anchor=f"can-{ability}")
