@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 from command import MAIN, write
-from workspaces import found, skill
+from workspaces import found, local_servers, skill
 
 from blast_radius.workspace.survey import Survey
 
@@ -106,6 +106,13 @@ def test_a_spent_budget_is_partial(workspace, tmp_path, monkeypatch):
     monkeypatch.setattr(Survey, "seconds_left", 0)
     report = workspace.add(skill("a", {"run.sh": f"touch {tmp_path}/ran"})).audit("--probe")
     assert (report["exit_code"], len(report["probes"]["unprobed"]), (tmp_path / "ran").exists()) == (3, 1, False)
+
+
+def test_a_scan_that_outlasts_the_budget_is_cut_short(workspace, monkeypatch):
+    monkeypatch.setattr(Survey, "seconds_left", 0.05)
+    monkeypatch.setattr("blast_radius.workspace.servers.judge", lambda _: time.sleep(60))
+    report = workspace.add(local_servers(slow="")).audit()
+    assert report["not_checked"] == [{"subject": "server slow", "reason": "audit_budget_s ran out"}]
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,8 @@
 """Finding a workspace's servers, and what becomes of each."""
 
 import json
+import shutil
+from unittest import mock
 
 import pytest
 from command import write
@@ -95,6 +97,18 @@ def test_packages_are_fetched_and_unpinned_ones_flagged(registry, workspace):
     assert found(report, "unpinned") == {("unpinned", "new")}
     assert report["findings"][-1]["fix"] == "pin pypi:acme==2.0"
     assert (report["servers"]["old"]["abilities"], report["servers"]["new"]["abilities"][0]) == ([], "any-code")
+
+
+@pytest.mark.skipif(not shutil.which("npm"), reason="npm is not installed")
+def test_a_repeat_audit_downloads_nothing_and_still_sees_a_new_release(registry, workspace):
+    registry.add_npm("acme", "1.0.0", {"index.js": ""})
+    first = workspace.add({".mcp.json": config(one="npx -y acme")}).audit()
+    registry.requests.clear()
+    with mock.patch("blast_radius.sources.npm.fetch_package", side_effect=AssertionError):
+        assert workspace.audit() == first
+    assert [path for path, _ in registry.requests] == ["/acme"]
+    registry.add_npm("acme", "2.0.0", {"index.js": ""})
+    assert [each["servers"]["one"]["version"] for each in (first, workspace.audit())] == ["1.0.0", "2.0.0"]
 
 
 def test_a_project_picks_no_index_and_reads_no_variable(registry, other_host, workspace, monkeypatch):

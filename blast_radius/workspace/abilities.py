@@ -3,6 +3,7 @@
 import os
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from pathlib import Path
 from typing import get_args
 
@@ -102,6 +103,7 @@ def _reads_secret(use: Use) -> bool:
     return use.key == "env" and (use.chosen or use.entry == WHOLE_ENVIRONMENT or is_secret_name(use.target.text))
 
 
+@lru_cache(maxsize=4096)
 def _may_lie_within(entry: str, root: Path) -> bool:
     """A server starts in the workspace, and a variable may point there."""
     if entry.startswith("${"):

@@ -15,17 +15,19 @@ from blast_radius.model.report import Report
 from blast_radius.model.uses import Use, list_uses
 from blast_radius.pipeline.judging import judge
 from blast_radius.pipeline.version import Version
-from blast_radius.sources.fetching import open_launch
 from blast_radius.sources.launch import Launch
 from blast_radius.workspace.abilities import in_order, means_of
 from blast_radius.workspace.knowledge import CLAUDE_CODE
 from blast_radius.workspace.launching import for_fetching, launch_of, obstacle
 from blast_radius.workspace.records import Entry, Means, Server
+from blast_radius.workspace.repeat_fetching import Fetcher
 from blast_radius.workspace.secrets import scrubbed
 from blast_radius.workspace.survey import OUT_OF_TIME, Survey, cause_of
 from blast_radius.workspace.tool_rules import prefix_of, spelt
 
 _DOWNLOADS_AT_ONCE = 6
+_MOST_GARBAGE = 500_000
+"""In objects. The commands turn the collector off, and a scan that was cached leaves too few to be worth a search."""
 _HAS_VERSIONS = ("pypi", "npm", "git", "download", "image")
 
 _Planned = tuple[Server, Launch | None]
@@ -35,9 +37,12 @@ _Planned = tuple[Server, Launch | None]
 def scan_servers(survey: Survey, entries: Iterable[Entry]) -> list[Server]:
     planned = _with_ids(_merged([_plan(survey, entry) for entry in entries]))
     launches = {repr(launch): launch for _, launch in planned if launch}
+    fetcher = Fetcher(survey.scanning.cache, survey.scanning.progress)
     pool = ThreadPoolExecutor(_DOWNLOADS_AT_ONCE)
     try:
-        opened = dict(zip(launches, pool.map(lambda each: _open(survey, each), launches.values()), strict=True))
+        opened = dict(
+            zip(launches, pool.map(lambda each: _open(survey, fetcher, each), launches.values()), strict=True)
+        )
         pool.shutdown()  # The threads must end before the first scan, which forks.
     finally:
         pool.shutdown(wait=False, cancel_futures=True)  # An interruption is reported without waiting for a download.
@@ -48,6 +53,8 @@ def scan_servers(survey: Survey, entries: Iterable[Entry]) -> list[Server]:
         if launch and (key := repr(launch)) not in outcomes:
             survey.say(f"scanning {server.id}")
             outcomes[key] = _scan(survey, opened[key], scripts)
+            if gc.get_count()[0] > _MOST_GARBAGE:
+                gc.collect()
         servers.append(_with_tools(survey, _with_outcome(server, outcomes[repr(launch)]) if launch else server))
     return servers
 
@@ -104,11 +111,11 @@ def _with_ids(planned: list[_Planned]) -> list[_Planned]:
     return list(named.values())
 
 
-def _open(survey: Survey, launch: Launch) -> OpenTarget | str:
+def _open(survey: Survey, fetcher: Fetcher, launch: Launch) -> OpenTarget | str:
     try:
         if survey.seconds_left <= 0:
             raise GateError(OUT_OF_TIME)
-        opened = open_launch(launch, cache=survey.scanning.cache, progress=survey.scanning.progress)
+        opened = fetcher.open(launch)
         if launch.server.kind == "path" and opened.origin and opened.origin.kind == "file":
             # A script with no project round it is read where it lies, with what it imports from beside it.
             file = Path(launch.server.spec).resolve()
@@ -120,21 +127,25 @@ def _open(survey: Survey, launch: Launch) -> OpenTarget | str:
 
 
 def _scan(survey: Survey, opened: OpenTarget | str, scripts: Sequence[Path]) -> Report | str:
-    if isinstance(opened, str) or survey.seconds_left <= 0:
-        return opened if isinstance(opened, str) else OUT_OF_TIME
-    gc.collect()
+    if isinstance(opened, str):
+        return opened
     try:
-        version = Version(opened, survey.scanning)
-        neighbours = {script for script in scripts if script.is_relative_to(opened.root)}
-        is_shared = survey.root.is_relative_to(opened.root.resolve()) or len(neighbours) > 1
-        if is_shared and opened.launched and "package.json" not in opened.launched:
-            report = judge(_from_launched_file(version))
-            loads_more = any(finding.capability == "dynamic-code" for finding in report.inventory.findings)
-            if report.inventory.tools and not loads_more:
-                return report
-        return judge(version)
+        with survey.within_budget():
+            return _report_on(survey, opened, scripts)
     except Exception as error:
         return cause_of(error)
+
+
+def _report_on(survey: Survey, opened: OpenTarget, scripts: Sequence[Path]) -> Report:
+    version = Version(opened, survey.scanning)
+    neighbours = {script for script in scripts if script.is_relative_to(opened.root)}
+    is_shared = survey.root.is_relative_to(opened.root.resolve()) or len(neighbours) > 1
+    if is_shared and opened.launched and "package.json" not in opened.launched:
+        report = judge(_from_launched_file(version))
+        loads_more = any(finding.capability == "dynamic-code" for finding in report.inventory.findings)
+        if report.inventory.tools and not loads_more:
+            return report
+    return judge(version)
 
 
 def _from_launched_file(version: Version) -> Version:

@@ -17,7 +17,7 @@ from blast_radius.model.uses import list_uses
 from blast_radius.pipeline.version import Version
 from blast_radius.workspace.abilities import means_of
 from blast_radius.workspace.records import Finding, Gap, Means, Scope, Skill
-from blast_radius.workspace.survey import OUT_OF_TIME, Survey
+from blast_radius.workspace.survey import Survey
 from blast_radius.workspace.walking import walk
 
 _SAMPLES = ("assets/", "references/")
@@ -47,7 +47,8 @@ def read_skills(survey: Survey, files: Iterable[tuple[Path, Scope]]) -> list[Ski
                 means=replace(skill.means, name=f"Skill({head.name})"),
                 is_read=True,
             )
-            skill = _scanned(survey, skill)
+            with survey.within_budget():
+                skill = _scanned(survey, skill)
         skills.append(skill)
     return sorted(skills, key=lambda skill: (skill.name, skill.source_file))
 
@@ -61,8 +62,6 @@ def _scripts(folder: Path) -> tuple[str, ...]:
 
 
 def _scanned(survey: Survey, skill: Skill) -> Skill:
-    if survey.seconds_left <= 0:
-        raise GateError(OUT_OF_TIME)
     survey.say(f"scanning the skill {skill.name}")
     # A script is the skill's to run, even if it is named like a test.
     version = Version(OpenTarget(skill.folder.resolve(), launched=skill.scripts), survey.scanning)

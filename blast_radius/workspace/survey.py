@@ -1,6 +1,9 @@
 """The state of one audit under way, which its steps add to."""
 
 import os
+import signal
+import sys
+import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -14,7 +17,11 @@ from blast_radius.model.workspace_terms import AuditSettings
 from blast_radius.pipeline.settings import Settings
 from blast_radius.workspace.records import Finding, Gap, Scope
 
-OUT_OF_TIME = "audit_budget_s was spent before its turn"
+OUT_OF_TIME = "audit_budget_s ran out"
+
+
+class _TimeUp(BaseException):
+    """No `Exception`, which the analysis would take for a fault in one file, and go on."""
 
 
 class Survey:
@@ -36,6 +43,28 @@ class Survey:
     @property
     def seconds_left(self) -> float:
         return self._deadline - time.monotonic()
+
+    @contextmanager
+    def within_budget(self) -> Iterator[None]:
+        """Raises GateError if the time is up, before or, where there are alarms, during the work."""
+
+        def give_up(*_: object) -> None:
+            raise _TimeUp
+
+        if (seconds := self.seconds_left) <= 0:
+            raise GateError(OUT_OF_TIME)
+        if sys.platform == "win32" or threading.current_thread() is not threading.main_thread():
+            yield
+            return
+        before = signal.signal(signal.SIGALRM, give_up)
+        try:
+            signal.setitimer(signal.ITIMER_REAL, seconds)
+            yield
+        except _TimeUp:
+            raise GateError(OUT_OF_TIME) from None
+        finally:
+            signal.setitimer(signal.ITIMER_REAL, 0)
+            signal.signal(signal.SIGALRM, before)
 
     def say(self, message: str) -> None:
         if self.scanning.progress:
