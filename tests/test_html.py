@@ -204,3 +204,9 @@ def test_several_reports_share_a_page_that_follows_the_colour_scheme(show, diver
     assert page.evaluate(brightness) > 200
     page.emulate_media(color_scheme="dark")
     assert page.evaluate(brightness) < 50
+
+
+def test_a_target_that_gave_no_report_is_named_first(divergent):
+    page = render_html([divergent], ["<gone> was not scanned: no such folder"])
+    assert "<title>INCOMPLETE" in page
+    assert page.index("&lt;gone&gt; was not scanned") < page.index("<article")

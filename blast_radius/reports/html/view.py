@@ -13,6 +13,7 @@ from blast_radius.reports.snippets import Sources
 from blast_radius.reports.text.blind_spots import CAUSES, abilities
 from blast_radius.reports.text.changes import MARKS, by_concern, changes_summary, differing_parts
 from blast_radius.reports.text.divergences import each_rule_in_turn, grouped
+from blast_radius.reports.text.install import unread_at_install
 from blast_radius.reports.text.verdict import VERDICTS, extent, origin_lines, reason, remarks
 from blast_radius.reports.trails import trails_of
 
@@ -40,6 +41,7 @@ class ReportView:
         self.excerpt = cache(Sources(report.root).excerpt)
         self.divergences = each_rule_in_turn(grouped(report.divergences))
         self.install = trails_of([effect for effect in inventory.install if effect.action != "stat"])
+        self.unread_at_install = unread_at_install(inventory)
         self.callers = callers_of(inventory, anchor)
         self.rows = rows_of(inventory, self.callers, anchor)
         self.cards = cards_of(self.rows)

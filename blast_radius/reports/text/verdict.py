@@ -50,6 +50,8 @@ def remarks(report: Report) -> list[str]:
             else "Nothing was declared in a manifest or policy."
         )
         lines.append(f"{declared} {advice}")
+    if report.origin and report.gate_pass and not report.inventory.tools:
+        lines.append("No tools were found. If this only starts or wraps a server, scan that server too.")
     if report.gate_pass and (widenings := sum(change.widens for change in report.changes)):
         lines.append(f"It is wider than before in {count(widenings, 'way')}. Review the changes.")
     if report.exit_status is not report.verdict:
@@ -83,8 +85,11 @@ def _whole(report: Report) -> list[str]:
 def _doubts(report: Report) -> str:
     spots = report.blocking_spots
     doubts = ["there is no source to read"] if any(spot.kind == "no-source" for spot in spots) else []
-    if unread := {spot.name for spot in spots if spot.is_unread_code and spot.kind != "no-source"}:
-        doubts.append(f"{count(len(unread), 'file')} could not be read in full")
+    unread = [spot for spot in spots if spot.is_unread_code and spot.kind != "no-source"]
+    if files := {spot.name for spot in unread if spot.name == spot.source_file}:
+        doubts.append(f"{count(len(files), 'file')} could not be read in full")
+    if any(spot.name != spot.source_file for spot in unread):
+        doubts.append("it brings in code that was not read")
     if unknown := {spot.name for spot in spots if spot.kind == "unknown-package"}:
         doubts.append(f"nothing is known of {count(len(unknown), 'package')} that the code calls")
     return " and ".join(doubts) or "the scan has blind spots"
