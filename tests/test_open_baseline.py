@@ -82,3 +82,10 @@ def test_failures_say_what_to_do(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(tmp_path))
     with pytest.raises(GateError, match="git is not installed"):
         open_baseline(source, "main")
+
+
+def test_a_name_that_only_windows_would_misread_is_kept(tmp_path):
+    files = {"x:y\\z.txt": "a", "\\b.py": "b", "..\\c.py": "c"}
+    commit(tmp_path, files)
+    opened = open_baseline(tmp_path, "HEAD")
+    assert contents(opened.root) == files

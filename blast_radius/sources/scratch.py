@@ -37,7 +37,8 @@ def _remove(folder: Path, owner: int) -> None:
 class TreeWriter:
     """Writes files under `root`. Links are made last, by `finish`, so that nothing is written through one."""
 
-    def __init__(self, root: Path, subject: str, packed_bytes: int = MAX_UNPACKED_BYTES) -> None:
+    def __init__(self, root: Path, subject: str, packed_bytes: int | None = None) -> None:
+        """`packed_bytes` is the size of the archive, if they come from one."""
         self._root = root
         self._subject = subject
         self._links: dict[Path, str] = {}
@@ -84,8 +85,11 @@ class TreeWriter:
                 path.symlink_to(self._root.with_name(f"{self._root.name}.outside"))
 
     def path_of(self, name: str) -> Path:
-        parts = re.split(r"[/\\]", name)
-        if _ABSOLUTE.match(name) or ".." in parts or (os.name == "nt" and ":" in name):
+        # An archive must be safe wherever it is unpacked. In a repository, `a:b\c` is a name like any other.
+        as_on_windows = os.name == "nt" or self._packed_bytes is not None
+        parts = re.split(r"[/\\]" if as_on_windows else "/", name)
+        is_absolute = _ABSOLUTE.match(name) if as_on_windows else name.startswith("/")
+        if is_absolute or ".." in parts or (os.name == "nt" and ":" in name):
             raise self.refusal(f"{name} would land outside the folder that it is unpacked in")
         if len(parts) > MAX_DEPTH:
             raise self.refusal(f"its folders nest deeper than the limit of {MAX_DEPTH}")
@@ -102,7 +106,7 @@ class TreeWriter:
     def check_size(self, size: int) -> None:
         if size > MAX_UNPACKED_BYTES:
             raise self.refusal(f"it unpacks to more than the limit of {MAX_UNPACKED_BYTES // 10**9} GB")
-        if size > max(RATIO_APPLIES_FROM, MAX_RATIO * self._packed_bytes):
+        if self._packed_bytes is not None and size > max(RATIO_APPLIES_FROM, MAX_RATIO * self._packed_bytes):
             raise self.refusal(f"it unpacks to more than the limit of {MAX_RATIO} times its own size")
 
     def refusal(self, reason: str) -> GateError:
