@@ -43,6 +43,10 @@ def described(part):
         ("pnpm dlx demo", ["npm demo"]),
         ("bash -lc 'bunx --bun demo'", ["npm demo"]),
         ("claude mcp add name -e KEY=1 -- npx demo", ["npm demo"]),
+        ("claude mcp add --transport stdio name uvx demo", ["pypi demo"]),
+        ("claude mcp add name --env A=1 B=2 npx -s user -- -y demo", ["npm demo"]),
+        ("gemini mcp add --trust --scope=user name 'npx -y demo serve'", ["npm demo"]),
+        ("codex mcp add name --url https://a.test/mcp", ["remote https://a.test/mcp"]),
         ("npx owner/repo#v1", ["git https://github.com/owner/repo v1"]),
         ("npx -y tsx src/index.ts", ["path /src/index.ts"]),
         ("env -u A node --env-file .env dist/index.js", ["path /dist/index.js"]),
@@ -113,3 +117,12 @@ def test_a_local_script_brings_its_project_and_the_rest_of_the_line_is_a_blind_s
     assert {finding.source_file for finding in inventory.findings} == {"a.py", "examples/server.py"}
     unread = {spot.name for spot in inventory.blind_spots if spot.is_unread_code}
     assert unread == {"pypi:plugin", "--with-requirements"}
+
+
+@pytest.mark.parametrize(
+    "text", ["uvx -ks3cret demo", "pypi:demo --key s3cret", "npm:demo@1 --key s3cret", "uvx 'demo KEY=s3cret'"]
+)
+def test_a_refusal_does_not_repeat_an_argument(text):
+    with pytest.raises(GateError) as refusal:
+        take_inventory(text)
+    assert "s3cret" not in str(refusal.value)

@@ -8,9 +8,9 @@ from msgspec.structs import replace
 
 from blast_radius.cache import open_store
 from blast_radius.model.errors import GateError
-from blast_radius.model.inventory import BlindSpot, Dependency
 from blast_radius.model.origin import OpenTarget
 from blast_radius.sources.context import Context
+from blast_radius.sources.extras import with_extras
 from blast_radius.sources.files import open_file
 from blast_radius.sources.launch import Launch
 from blast_radius.sources.parts import ARCHIVE_SUFFIXES, Part
@@ -18,7 +18,6 @@ from blast_radius.sources.scratch import Scratch
 
 _PROJECT_FILES = ("pyproject.toml", "package.json", "setup.py", "requirements.txt", "deno.json")
 _MAX_LEVELS_UP = 4
-_LANGUAGES = {"pypi": "python", "npm": "javascript"}
 _NO_SOURCE = {
     "image": "{} is a container image, which is not read; scan the repository or package that it is built from",
     "remote": "{} runs elsewhere, so there is no source to read",
@@ -43,22 +42,8 @@ def open_launch(
         opened = _open_local(server, context, widen) if server.kind == "path" else fetch(server, context)
     except OSError as error:
         raise GateError(f"{server.label}: {error.strerror or error}") from None
-    spots = [
-        BlindSpot("unreadable", part.label, f"the launch line also brings in {part.label}; scan that too")
-        for part in dict.fromkeys(launch.others)
-        if part != server
-    ]
-    spots += [
-        BlindSpot("unreadable", option, f"{option} in the launch line changes which code runs, and was not followed")
-        for option in launch.unfollowed
-    ]
-    added = {
-        part.label: Dependency(part.name, part.spec, "", language=_LANGUAGES[part.kind])
-        for part in launch.others
-        if part.kind in _LANGUAGES and part != server
-    }
-    opened = replace(opened, added=added, installer=launch.installer, installer_settings=launch.settings)
-    return replace(opened, scratch=scratch, blind_spots=(*opened.blind_spots, *spots))
+    opened = with_extras(opened, launch, "the launch line")
+    return replace(opened, scratch=scratch, installer=launch.installer, installer_settings=launch.settings)
 
 
 def fetch(part: Part, context: Context) -> OpenTarget:

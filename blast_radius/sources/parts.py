@@ -24,7 +24,7 @@ _WEB_PAGE = re.compile(
 _COMMIT = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 _NPM = re.compile(r"(?P<name>(?:@\w[\w.-]*/[\w.-]|[A-Za-z0-9])[\w.-]*)(?:@(?P<range>.*))?", re.ASCII)
 # npm takes anything else for a path, a URL or a repository, and may then build it.
-_NPM_RANGE = re.compile(r"(?!\.)[\w .*^~<>=|+-]*", re.ASCII)
+_NPM_RANGE = re.compile(r"(?!\.|.* -\S)[\w .*^~<>=|+-]*", re.ASCII)
 _NPM_VERSION = re.compile(r"[=v]?\d+\.\d+\.\d+(?:[-+][\w.+-]+)?")
 _PYTHON_AT = re.compile(r"(?P<name>[\w.-]+\s*(?:\[[^\]]*\])?)\s*@\s*(?P<rest>.+)")
 _LOCAL = re.compile(r"\.{1,2}(?:[/\\]|$)|[/\\~]|[A-Za-z]:[/\\]|\$")
@@ -58,6 +58,11 @@ def without_credentials(text: str) -> str:
     return _CREDENTIALS.sub("", text)
 
 
+def _without_arguments(text: str) -> str:
+    """A server's arguments get pasted along with its name, and may hold secrets."""
+    return without_credentials(re.sub(r"(?s)\s+(?:-\S|\w+=(?!=)).*", " ...", text))
+
+
 def path_part(text: str, folder: Path, inner: str = "") -> Part:
     path = os.path.abspath(folder / os.path.expanduser(text))
     return Part("path", text, path, inner=inner)
@@ -80,7 +85,7 @@ def python_part(text: str, folder: Path | None = None) -> Part:
     try:
         requirement = Requirement(text)
     except InvalidRequirement:
-        raise GateError(f"'{without_credentials(text)}' is not a requirement, such as name or name==1.2.3") from None
+        raise GateError(f"'{_without_arguments(text)}' is not a requirement, such as name or name==1.2.3") from None
     requirement.marker = None
     is_pinned = any(each.operator in ("==", "===") and "*" not in each.version for each in requirement.specifier)
     return Part("pypi", re.sub(r"[-_.]+", "-", requirement.name).lower(), str(requirement), is_pinned)
@@ -104,7 +109,7 @@ def npm_part(text: str, folder: Path | None = None) -> Part:
                 return path_part(wanted or name, folder)
         elif _NPM_RANGE.fullmatch(wanted):
             return Part("npm", name, f"{name}@{wanted}" if wanted else name, bool(_NPM_VERSION.fullmatch(wanted)))
-    raise GateError(f"'{without_credentials(text)}' is not an npm package, such as name or @scope/name@1.2.3")
+    raise GateError(f"'{_without_arguments(text)}' is not an npm package, such as name or @scope/name@1.2.3")
 
 
 def url_part(text: str) -> Part:

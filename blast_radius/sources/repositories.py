@@ -1,9 +1,15 @@
 """Fetches one commit of a git repository."""
 
+import json
 import os
 import re
+from contextlib import suppress
+from pathlib import Path
+
+from msgspec.structs import replace
 
 from blast_radius.model.errors import GateError
+from blast_radius.model.inventory import BlindSpot
 from blast_radius.model.origin import OpenTarget, Origin
 from blast_radius.sources.context import Context, Unavailable
 from blast_radius.sources.git import GitFailure, Repository
@@ -13,6 +19,7 @@ from blast_radius.sources.scratch import TreeWriter
 TIMEOUT_SECONDS = 300
 _PROTOCOLS = "https:http:ssh:git:file"
 _FETCH = ("-c", "gc.auto=0", "-c", "maintenance.auto=false", "fetch", "--quiet", "--no-tags", "--no-recurse-submodules")
+_PREPARING_SCRIPTS = ("prepublish", "preprepare", "prepare", "postprepare")
 _UNREACHABLE = re.compile(r"resolve host|connect to|timed out|did not finish|error: (?:5\d\d|429)|Connection refused")
 
 
@@ -46,7 +53,21 @@ def fetch_repository(part: Part, context: Context) -> OpenTarget:
     if inner and not submodules and not os.listdir(root):
         raise GateError(f"{part.name}: there is no folder {inner} at {ref}")
     pin = f"git+{part.name}@{commit}" + (f"#subdirectory={inner}" if inner else "")
-    return OpenTarget(root, Origin("git", part.name, commit, inner, pin=pin), blind_spots=tuple(submodules))
+    origin, spots = Origin("git", part.name, commit, inner, pin=pin), submodules
+    if scripts := _scripts_for_repositories(root):
+        message = f"to install it from a repository, npm runs its {' and '.join(scripts)} script, which was not read"
+        if context.installer == "npm":
+            spots.append(BlindSpot("unreadable", "package.json", message, "package.json"))
+        else:
+            origin = replace(origin, notes=(f"{message.capitalize()}.",))
+    return OpenTarget(root, origin, blind_spots=tuple(spots))
+
+
+def _scripts_for_repositories(root: Path) -> list[str]:
+    with suppress(OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        scripts = json.loads((root / "package.json").read_bytes())["scripts"]
+        return [name for name in _PREPARING_SCRIPTS if scripts.get(name)]
+    return []
 
 
 def _split_ref(repository: Repository, part: Part) -> tuple[str, str]:

@@ -5,6 +5,7 @@ import re
 import shlex
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from itertools import pairwise
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -31,6 +32,11 @@ _PREFIXES = {
     "$": Options("$"),
 }
 _CLIENTS = ("claude", "codex", "gemini")
+_CLIENT_OPTION = re.compile(
+    r"-[steH]|--(?:scope|transport|env|header|timeout|description|(?:in|ex)clude-tools|client-id|callback-port)"
+    r"|--bearer-token-env-var"
+)
+_REMOTE = re.compile(r"(?:https?|wss?)://")
 _PACKAGE_MANAGERS = ("npm", "pnpm", "yarn")
 _NPX = ("npx", "bunx", "pnpx")
 _FETCHERS = ("uvx", "uv", "pipx", *_NPX, *_PACKAGE_MANAGERS, *_CONTAINER_ENGINES)
@@ -99,9 +105,8 @@ def _parse(words: list[str], env: dict[str, str], folder: Path, depth: int) -> L
     name, rest = _program(words[0]), words[1:]
     if name in _PREFIXES:
         return _parse(_PREFIXES[name].take(rest)[1], env, folder, depth + 1)
-    if name in _CLIENTS and rest[:2] == ["mcp", "add"] and "--" in rest:
-        end = rest.index("--")
-        return _parse([*filter(_ASSIGNMENT.fullmatch, rest[:end]), *rest[end + 1 :]], env, folder, depth + 1)
+    if name in _CLIENTS and rest[:2] == ["mcp", "add"]:
+        return _added_to_client(rest[2:], env, folder, depth)
     if name in SHELLS:
         for index, word in enumerate(rest):
             if re.fullmatch(r"-[a-z]{0,3}c|/[ck]|-command", word.lower()) and (script := rest[index + 1 :]):
@@ -109,6 +114,26 @@ def _parse(words: list[str], env: dict[str, str], folder: Path, depth: int) -> L
                 return _parse_script(_split(script[0]) if is_one_text else script, env, folder, depth)
     launch = _with_variables(_launched_by(name, words, folder), env)
     return _with_inner_server(launch, env, folder, depth)
+
+
+def _added_to_client(words: list[str], env: dict[str, str], folder: Path, depth: int) -> Launch:
+    """`NAME COMMAND ...` or `NAME URL`. Up to `--`, the client takes its own options wherever they stand."""
+    end = words.index("--") if "--" in words else len(words)
+    operands: list[str] = []
+    variables: list[str] = []
+    for previous, word in pairwise(["", *words[:end]]):
+        is_own = _CLIENT_OPTION.fullmatch(previous) or _CLIENT_OPTION.fullmatch(word.partition("=")[0])
+        # Before the command, there may also be flags, and further values of `--env` or `--header`.
+        if is_own or (len(operands) < 2 and re.match(r"-|\w+=|[\w-]+: ", word)):
+            variables += filter(_ASSIGNMENT.fullmatch, [word.removeprefix("--env=")])
+        else:
+            operands.append(word)
+    command = [*operands, *words[end + 1 :]][1:]
+    if command and _REMOTE.match(command[0]):
+        return Launch(_remote(command[0]))
+    if len(command) == 1 and _is_launcher(command[0].partition(" ")[0]):
+        command = _split(command[0])
+    return _parse_script([*variables, *command], env, folder, depth)
 
 
 def _program(word: str) -> str:
@@ -165,11 +190,14 @@ def _with_inner_server(launch: Launch, env: dict[str, str], folder: Path, depth:
         return replace(first, others=others, unfollowed=(*first.unfollowed, *second.unfollowed))
     if not is_bridge:
         return launch
-    url = next((word for word in launch.arguments if re.match(r"(?:https?|wss?)://", word)), "")
-    # Many services put the key in the path, so the name stops at the host.
-    host = re.sub(r"(://[^/]*)/.*", r"\1", without_credentials(url))
-    server = Part("remote", host or f"the server behind {launch.server.name}", url)
+    url = next(filter(_REMOTE.match, launch.arguments), "")
+    server = _remote(url) if url else Part("remote", f"the server behind {launch.server.name}", "")
     return replace(launch, server=server, others=(launch.server, *launch.others))
+
+
+def _remote(url: str) -> Part:
+    """Many services put the key in the path, so the name stops at the host."""
+    return Part("remote", re.sub(r"(://[^/]*)/.*", r"\1", without_credentials(url)), url)
 
 
 def _inner_launch(arguments: Sequence[str], env: dict[str, str], folder: Path, depth: int) -> Launch | None:

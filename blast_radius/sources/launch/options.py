@@ -51,8 +51,9 @@ class Options(Struct, frozen=True):
                         raise GateError(f"{word} of {self.launcher} needs a value")
                     value = rest.pop(0)
                 elif name not in flags and not name.startswith("no-") and not self.others_are:
+                    option = word if word[1] == "-" else word[:2]  # The rest may be its value, and a secret.
                     raise GateError(
-                        f"cannot tell what {self.launcher} would run, since its option {word} is not known here; "
+                        f"cannot tell what {self.launcher} would run, since its option {option} is not known here; "
                         "name the package, as in pypi:NAME or npm:NAME"
                     )
             settings.setdefault(valued.get(name) or flags.get(name, name), []).append(value)
