@@ -123,6 +123,8 @@ def test_an_existing_path_wins_unless_the_text_has_a_scheme(tmp_path, monkeypatc
         open_target("pypi:demo")
     with pytest.raises(GateError, match=r"no such folder or file.*pypi:demo or npm:demo"):
         open_target("demo")
+    with pytest.raises(GateError, match=r"no such folder or file$"):
+        open_target("demo.whl")
 
 
 def test_a_repository_is_read_at_a_ref_and_subfolder(tmp_path):

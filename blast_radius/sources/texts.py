@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from blast_radius.model.errors import GateError
 from blast_radius.sources.launch import Launch, parse_line
-from blast_radius.sources.parts import URL, npm_part, python_part, url_part, without_credentials
+from blast_radius.sources.parts import ARCHIVE_SUFFIXES, URL, npm_part, python_part, url_part, without_credentials
 
 _PACKAGE_NAME = re.compile(r"(?P<scope>@[\w.-]+/)?\w[\w.-]*(?:[@=].*)?")
 
@@ -14,7 +14,7 @@ def parse_target(text: str) -> Launch:
     if launch := _parse(text.strip()):
         return launch
     name, hint = shown(text), ""
-    if package := _PACKAGE_NAME.fullmatch(name):
+    if (package := _PACKAGE_NAME.fullmatch(name)) and not name.lower().endswith(ARCHIVE_SUFFIXES):
         hint = (
             f". For a package, give npm:{name}"
             if package["scope"]
