@@ -69,11 +69,11 @@ def arguments_of(frame: Frame) -> list[Atom]:
 
 def unseen(values: Values) -> Values:
     """With nothing known of them but the library values that can act, and the objects that hold such."""
-    kept = [atom for atom in values if atom is ABSENT or is_armed(atom)]
+    kept = [a.arms() if type(a) is Obj else a for a in values if a is ABSENT or is_armed(a)]
     for atom in values:
         if type(atom) is Func or type(atom) is Bound:
             members.function_of(atom).escape()
-    return values if len(kept) == len(values) else (*kept, *LOST)
+    return values if tuple(kept) == values else (*kept, *LOST)
 
 
 def blind(function: Func, arguments: Arguments) -> Arguments:

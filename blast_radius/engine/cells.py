@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from blast_radius.engine.values import LOST, Api, Atom, Escapable, Input, Unknown, Values, is_armed, is_bulk
+from blast_radius.engine.values import LOST, Api, Atom, Escapable, Holder, Input, Unknown, Values, is_armed, is_bulk
 from blast_radius.engine.widening import MOST_ALIKE_OBJECTS, beyond, narrow_down, outline
 
 if TYPE_CHECKING:
@@ -97,12 +97,13 @@ class Cell:
 
 def _capped(fresh: Values, room: int) -> Values:
     room = max(room, 0)
-    return (*fresh[:room], *filter(_must_be_kept, fresh[room:]), *LOST) if len(fresh) > room else fresh
+    arms = [atom.arms() for atom in fresh[room:] if isinstance(atom, Holder) and atom.is_armed]
+    return (*fresh[:room], *filter(_must_be_kept, fresh[room:]), *arms, *LOST) if len(fresh) > room else fresh
 
 
 def _must_be_kept(atom: Atom) -> bool:
     if isinstance(atom, Escapable):
-        return is_armed(atom) or atom.is_potent()
+        return atom.is_potent()
     return type(atom) is Input or (type(atom) is Api and not atom.route.is_idle and bool(atom.route.capabilities))
 
 

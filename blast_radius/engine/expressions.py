@@ -224,10 +224,12 @@ def _record(frame: Frame, node: ir.Record) -> Values:
         if type(value) is ir.Spread:
             add_all = containers.extend if node.keys is None else containers.update
             add_all(frame, record, evaluate(frame, value.value), value)
-        elif node.keys is None:
-            containers.append(frame, record, _EVALUATORS[type(value)](frame, value))
-        else:
-            containers.store(frame, record, evaluate(frame, node.keys[index]), evaluate(frame, value))
+            continue
+        keys = evaluate(frame, node.keys[index]) if node.keys else ()
+        values = _EVALUATORS[type(value)](frame, value)
+        containers.store(frame, record, keys, values) if node.keys else containers.append(frame, record, values)
+        if type(value) is not ir.Const:
+            record.arm(values)
     return (record,)
 
 

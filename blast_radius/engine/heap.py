@@ -170,12 +170,7 @@ class Obj(Holder):
         if self.owner is not None or self.mergers is None:
             return self
         if self.merged_into is None:
-            key = (
-                "merger",
-                self.is_sketchy,
-                self.is_armed,
-                self.classes or (self.kind, self.made_by and self.made_by.path),
-            )
+            key = ("merger", self.is_sketchy, self.classes or (self.kind, self.made_by and self.made_by.path))
             merger = self.merged_into = self.mergers.setdefault(key, Obj(self.kind, self.is_sketchy))
             merger.classes, merger.cursor = self.classes, -1
             for name, cell in list(self.cells.items()):
@@ -186,6 +181,24 @@ class Obj(Holder):
                 merger.write_loose(self.loose_keys.values, self.loose.values)
             merger.add_source(self.source)
         return self.merged_into
+
+    def arm(self, values: Values) -> None:
+        """Take note of what the source itself puts in a record that it writes out."""
+        self.is_armed = self.is_armed or (len(values) <= 2 and any(map(_is_potent, values)))
+
+    def arms(self) -> "Obj":
+        """Stands for the armed records of one site. It has their library values, and anything else is unknown."""
+        if self.mergers is None or self.owner is not None:
+            return self
+        key = ("arms", self.mark[0])
+        arms = self.mergers.get(key) or self.mergers.setdefault(key, Obj(self.kind))
+        for name, cell in list(self.cells.items()):
+            if held := tuple(filter(_is_potent, cell.values)):
+                arms.write(name, held)
+        unplaced = [*(atom for values in self.slots for atom in values), *(self.loose.values if self.loose else ())]
+        arms.is_armed = True
+        arms.write_loose(UNKNOWN, (*filter(_is_potent, unplaced), unknown(self.origins, lost=True)))
+        return arms
 
     def escape(self) -> bool:
         for info in self.classes.order if self.classes and not self.classes.escaped else ():
@@ -212,8 +225,6 @@ class Obj(Holder):
                 holds_code = True
                 if type(atom) is Func:
                     atom.is_stored = True
-                elif type(atom) is Api and atom.route.is_potent:
-                    self.is_armed = self.kind == "list" or self.kind == "mapping"
                 active += (atom,) if type(atom) is not Api or atom.route.acts_if_handed_over else ()
         if active and (self.kind == "list" or self.kind == "mapping"):
             self.summary.add(tuple(dict.fromkeys(active)))
@@ -243,6 +254,10 @@ class Obj(Holder):
         if values and self.shape.add(values):
             self.source = self.shape.values
             self.absorb(values)
+
+
+def _is_potent(atom: Atom) -> bool:
+    return type(atom) is Api and atom.route.is_potent
 
 
 class ClassInfo:

@@ -68,7 +68,7 @@ class Relevance:
             return values
         rest = values[_MOST_IN_A_SKETCH:]
         acting = widen(tuple([atom for atom in rest if type(atom) is Api and atom.route.capabilities]), 2)
-        acting += tuple({atom.merged(): None for atom in rest if type(atom) is Obj and atom.is_armed})
+        acting += tuple({atom.arms(): None for atom in rest if type(atom) is Obj and atom.is_armed})
         if frame.function:
             self._machine.debts.lend(rest, frame.function.code)
         return (*values[:_MOST_IN_A_SKETCH], *acting, unknown(survey(frame, rest), lost=True))

@@ -110,7 +110,7 @@ class Holder(Escapable):
     classes: object
     holds_code: bool
     is_armed: bool
-    """A list or mapping with a library value in it that has effects. No cap lets go of one."""
+    """A list or mapping that was written out with a library value in it that has effects. No cap loses that."""
     is_static: bool
     origins: frozenset[Origin]
 
@@ -118,6 +118,9 @@ class Holder(Escapable):
         raise NotImplementedError
 
     def merged(self) -> "Obj":
+        raise NotImplementedError
+
+    def arms(self) -> "Obj":
         raise NotImplementedError
 
 

@@ -97,7 +97,7 @@ def outline(old: Values, fresh: Values, is_closed: bool = False) -> Values:
     routes = {atom.route for atom in old if type(atom) is Api}
     for atom in fresh:
         if isinstance(atom, Holder) and atom.is_armed:
-            kept.append(atom.merged())
+            kept.append(atom.arms())
         elif isinstance(atom, Holder) and (atom.is_plain_data() or (is_closed and atom.kind != "module")):
             atom.escape()
             origins |= atom.origins
@@ -153,7 +153,8 @@ def _thinned(values: Values, haste: int) -> Values:
             records += is_data
             # A syntax tree, say, has too many classes for a limit on each to be any limit.
             is_excess = is_data and records > most * _KINDS_OF_DATA and (haste or not atom.is_static)
-            if is_excess or (haste > 2 and objects > _MOST_OBJECTS_IN_HASTE and not atom.is_armed):
+            if is_excess or (haste > 2 and objects > _MOST_OBJECTS_IN_HASTE):
+                kept += [atom.arms()] if atom.is_armed else []
                 atom.escape()
                 lost.append(atom)
                 continue
