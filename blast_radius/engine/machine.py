@@ -48,6 +48,7 @@ class Machine:
         self.steps = self.registrations = self.registrations_anywhere = 0
         self.problems: dict[str, BlindSpot] = {}
         self.modules: dict[str, Frame] = {}
+        self.imported_by: dict[Frame, dict[str, None]] = {}
         self.linked: dict[str, set[str]] = defaultdict(set)
         """For each file, those that it imports and those that import it."""
         self.covered: dict[ir.Node, int] = {}

@@ -22,6 +22,8 @@ def _load(frame: Frame, resolution: Resolution) -> Values:
     machine = frame.machine
     if resolution == _NO_CODE:
         return UNKNOWN
+    if resolution.paths:
+        machine.imported_by.setdefault(frame, {}).update(dict.fromkeys([*resolution.also_loads, *resolution.paths]))
     found: Values = tuple([machine.module(path) for path in resolution.paths])
     if machine.keys_are_members:
         found = tuple([a for m in found if type(m) is Obj for a in m.cell(REPLACEMENT).read(frame) or (m,)])

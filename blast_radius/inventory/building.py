@@ -7,7 +7,7 @@ from blast_radius import ir
 from blast_radius.catalog.loading import Catalog
 from blast_radius.engine.entries import Entry
 from blast_radius.engine.facts import Registration, Touch, UnknownCall
-from blast_radius.engine.heap import reachable
+from blast_radius.engine.heap import Frame, reachable
 from blast_radius.engine.machine import Load, Machine
 from blast_radius.engine.program import Program
 from blast_radius.inventory.attribution import CallGraph, as_targets
@@ -48,8 +48,8 @@ def build_inventory(
     program.run([file.path for file in files], [e for e in tree.entry_points if e.language == catalog.name])
     graph = CallGraph(program.live)
     installers = {file.path for file in tree.files if file.install_time}
-    install = graph.effects([frame for frame in program.start_up if frame.path in installers])
     only_installers = installers - {file.path for file in tree.files if file.is_exposed}
+    install = graph.effects(_run_by_installer(program, installers, only_installers))
     start_up = graph.effects([frame for frame in program.start_up if frame.path not in only_installers])
     entries = program.entries.found
     tools = _tools(entries, graph, copies)
@@ -79,6 +79,19 @@ def build_inventory(
     return Inventory(
         findings, tuple(tools), start_up, install, unattributed, tuple(spots), unknown_imports=imports, calls=calls
     )
+
+
+def _run_by_installer(program: Program, installers: set[str], only_installers: set[str]) -> list[Frame]:
+    """Those files, their functions, which a build tool calls as hooks, and the modules that these import."""
+    machine = program.machine
+    roots = dict.fromkeys(frame for frame in program.start_up if frame.path in installers)
+    fresh = [*roots, *(frame for frame in program.roots if frame.path in only_installers)]
+    while fresh:
+        roots |= dict.fromkeys(fresh)
+        imported = [path for frame in reachable(fresh) for path in machine.imported_by.get(frame, ())]
+        modules = [machine.modules[each] for path in imported for each in (*machine.sources.parents(path), path)]
+        fresh = [frame for frame in modules if frame not in roots]
+    return list(roots)
 
 
 def _tools(entries: list[Entry], graph: CallGraph, copies: frozenset[str]) -> list[Tool]:

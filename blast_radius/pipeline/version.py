@@ -41,10 +41,17 @@ class Version:
         rules = [*self.settings.rules, *(path for declaration in declarations for path in declaration.rule_files)]
         read = partial(analyse, rules=rules, progress=self.settings.progress, cache=self.settings.cache)
         if not (self.settings.deps or self.settings.deps_from):
-            return self.opened.settle(read(self.tree))
+            return self._finished(read(self.tree))
         from blast_radius.pipeline.dependencies import follow_dependencies
 
         inventory, self.quoted_root, self.scratch = follow_dependencies(self.tree, self.opened, self.settings, read)
+        return self._finished(inventory)
+
+    def _finished(self, inventory: Inventory) -> Inventory:
+        if self.opened.origin and not self.settings.baseline:
+            from blast_radius.pipeline.installing import with_unread_installs
+
+            inventory = with_unread_installs(inventory, self.tree)
         return self.opened.settle(inventory)
 
     def has_code_in(self, folder: str) -> bool:

@@ -35,7 +35,7 @@ def render(
         case "html":
             from blast_radius.reports.html import render_html
 
-            return render_html(reports)
+            return render_html(reports, errors)
     from blast_radius.reports.text import render_text
 
     return "\n".join(render_text(report, verbose=verbose, colour=colour) for report in reports)

@@ -56,6 +56,11 @@ def discover(root: Path, *, include_peripheral: bool = False) -> SourceTree:
             scope = "shipped"
         if file := code_file(resolved, entry, scope, listing, metadata.installers.get(entry.path)):
             files.append(replace(file, install_time=install_time, is_exposed=entry.path in exposed))
+        elif (entry.path in metadata.commands or entry.path in metadata.build_scripts) and not entry.name.endswith(
+            ".json"
+        ):
+            message = "is run, but neither its name nor its first line tells its language"
+            metadata.blind_spots.append(BlindSpot("unsupported-language", entry.path, message, entry.path))
     empty = (Entry(folder, "closed-folder") for folder, names in listing.folders.items() if folder and not names)
     metadata.blind_spots += missing_submodules(resolved, [each.path for each in empty if scope_of(each) == "shipped"])
     if not include_peripheral:

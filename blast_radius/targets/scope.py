@@ -78,7 +78,8 @@ class Layout:
         self._scopes[folder] = self._scope_of_folder(folder, names) if folder else "shipped"
         has_project_file = not names.isdisjoint(_PROJECT_FILES)
         if not folder:
-            is_package = self._is_wheel or ("__init__.py" in names and names & _PROJECT_FILES <= {"setup.py"})
+            is_bare = "PKG-INFO" not in names and names & _PROJECT_FILES <= {"setup.py"}
+            is_package = self._is_wheel or ("__init__.py" in names and is_bare)
         else:
             is_package = "__init__.py" in names or (
                 not has_project_file and (name == "src" or parent in self._packages)
@@ -103,7 +104,8 @@ class Layout:
 
     def _is_environment(self, folder: str, names: frozenset[str]) -> bool:
         name = folder.rpartition("/")[2]
-        if "__init__.py" in names:
+        # Python acts on whatever an installer copies from a wheel.
+        if "__init__.py" in names or (self._is_wheel and folder.partition("/")[0].endswith(".data")):
             return False
         is_marked = not names.isdisjoint(_ENVIRONMENT_MARKERS) and names.isdisjoint(_OWN_FILES)
         if is_marked or _ENVIRONMENT_FOLDERS.fullmatch(name):

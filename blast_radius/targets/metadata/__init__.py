@@ -19,6 +19,7 @@ _RUNTIME_REQUIREMENTS = (
 # its reader's module and name: most targets need two or three.
 _READERS = (
     (".toml", r"(?:.*/)?pyproject\.toml", "pyproject", "read_pyproject"),
+    (".toml", r"(?:.*/)?hatch\.toml", "pyproject", "read_hatch_toml"),
     (".cfg", r"(?:.*/)?setup\.cfg", "ini", "read_setup_cfg"),
     (("-info", "data"), r"PKG-INFO|[^/]+\.dist-info/METADATA", "wheel", "read_core_metadata"),
     (".txt", r"[^/]+\.dist-info/entry_points\.txt", "ini", "read_entry_points"),

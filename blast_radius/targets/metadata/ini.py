@@ -3,7 +3,7 @@
 import re
 from configparser import ConfigParser, Error
 
-from blast_radius.targets.metadata.record import Metadata, beside, canonical_name
+from blast_radius.targets.metadata.record import Metadata, beside, canonical_name, files_defining
 from blast_radius.targets.metadata.requirements import read_requirements
 
 # The time that `configparser` takes grows with the square of a run of blanks, and of the number of bad lines.
@@ -27,6 +27,9 @@ def read_setup_cfg(metadata: Metadata, path: str) -> None:
             for requirement in _requirements(extra):
                 metadata.add_requirement(requirement, path, optional=True)
     metadata.scripts.update(beside(path, script) for script in _items(options.get("scripts", ""), ","))
+    for command in _items(options.get("cmdclass", ""), ","):
+        metadata.build_scripts.update(files_defining(path, command.partition("=")[2]))
+    metadata.scripts.update(files_defining(path, sections.get("metadata", {}).get("version", "").partition("attr:")[2]))
     for group in sections.get("options.entry_points", {}).values():
         for definition in _items(group, ","):
             metadata.add_entry_point(definition.partition("=")[2], path)

@@ -26,6 +26,7 @@ class _Package(Struct, rename="camel"):
     main: object = None
     module: object = None
     exports: object = None
+    directories: object = None
     gypfile: bool = True
 
 
@@ -45,6 +46,12 @@ def read_package_json(metadata: Metadata, path: str) -> None:
             metadata.script_patterns.add(".*".join(map(re.escape, beside(path, file).split("*", 1))))
         else:
             metadata.scripts.update(files_meant_by(beside(path, file)))
+    metadata.commands.update(beside(path, file) for file in _texts_in(package.bin))
+    if isinstance(package.main, str) and "." not in posixpath.basename(package.main):
+        metadata.commands.add(beside(path, package.main))
+    match package.directories:
+        case {"bin": str(folder)} if not package.bin:
+            metadata.script_patterns.add(re.escape(beside(path, folder)) + "/.*")
     scripts = {name: text for name, text in package.scripts.items() if isinstance(text, str)}
     for name in install_scripts(scripts):
         metadata.installers[path] = "npm-scripts"

@@ -1,10 +1,12 @@
 """Reads `pyproject.toml`: the standard tables, and those of Poetry, setuptools and Hatch."""
 
+import re
+
 import msgspec
 import tomli
 from msgspec import Struct, field
 
-from blast_radius.targets.metadata.record import Metadata, beside, canonical_name
+from blast_radius.targets.metadata.record import Metadata, beside, canonical_name, files_defining
 from blast_radius.targets.metadata.requirements import read_requirements
 
 
@@ -53,12 +55,19 @@ class _FileList(_Table):
     file: str | list[str] = []
 
 
+class _Attribute(_Table):
+    attr: str = ""
+
+
 class _Dynamic(_Table):
+    version: _Attribute = field(default_factory=_Attribute)
     dependencies: _FileList = field(default_factory=_FileList)
 
 
 class _Setuptools(_Table):
     script_files: list[str] = []
+    cmdclass: dict[str, str] = {}
+    package_dir: dict[str, str] = {}
     dynamic: _Dynamic = field(default_factory=_Dynamic)
 
 
@@ -72,12 +81,29 @@ class _HatchStage(_Table):
     shared_scripts: dict[str, str] = {}
 
 
+class _Version(_Table):
+    source: str = ""
+    path: str = ""
+    getter: str = ""
+
+
 class _Hatch(_Table):
+    version: _Version = field(default_factory=_Version)
     build: _HatchStage = field(default_factory=_HatchStage)
     metadata: _HatchStage = field(default_factory=_HatchStage)
 
 
+class _PdmBuild(_Table):
+    custom_hook: str = ""
+
+
+class _Pdm(_Table):
+    build: _PdmBuild = field(default_factory=_PdmBuild)
+    version: _Version = field(default_factory=_Version)
+
+
 class _Tools(_Table):
+    pdm: _Pdm = field(default_factory=_Pdm)
     poetry: _Poetry = field(default_factory=_Poetry)
     setuptools: _Setuptools = field(default_factory=_Setuptools)
     hatch: _Hatch = field(default_factory=_Hatch)
@@ -96,6 +122,11 @@ def read_pyproject(metadata: Metadata, path: str) -> None:
     _add_poetry(metadata, path, pyproject.tool.poetry)
     _add_setuptools(metadata, path, pyproject.tool.setuptools)
     _add_hatch(metadata, path, pyproject.tool.hatch)
+    _add_pdm(metadata, path, pyproject.tool.pdm)
+
+
+def read_hatch_toml(metadata: Metadata, path: str) -> None:
+    _add_hatch(metadata, path, msgspec.convert(tomli.loads(metadata.read_text(path)), _Hatch))
 
 
 def _add_project(metadata: Metadata, path: str, project: _Project) -> None:
@@ -142,6 +173,13 @@ def _add_poetry(metadata: Metadata, path: str, poetry: _Poetry) -> None:
 
 def _add_setuptools(metadata: Metadata, path: str, setuptools: _Setuptools) -> None:
     metadata.scripts.update(beside(path, script) for script in setuptools.script_files)
+    for command in setuptools.cmdclass.values():
+        metadata.build_scripts.update(files_defining(path, command))
+    # It is imported only if its value is not a literal.
+    metadata.scripts.update(files_defining(path, setuptools.dynamic.version.attr))
+    for folder in setuptools.package_dir.values():
+        if (folder := beside(path, folder)) != beside(path, "."):
+            metadata.script_patterns.add(re.escape(folder) + r"/(?!(?:.*/)?tests?/).*\.py")
     files = setuptools.dynamic.dependencies.file
     for file in [files] if isinstance(files, str) else files:
         read_requirements(metadata, beside(path, file))
@@ -152,3 +190,11 @@ def _add_hatch(metadata: Metadata, path: str, hatch: _Hatch) -> None:
         metadata.scripts.update(beside(path, script) for script in stage.shared_scripts)
         if (hook := stage.hooks.get("custom")) and hook.path:
             metadata.build_scripts.add(beside(path, hook.path))
+    if hatch.version.source == "code":
+        metadata.add_shared_build_scripts([beside(path, hatch.version.path)])
+
+
+def _add_pdm(metadata: Metadata, path: str, pdm: _Pdm) -> None:
+    if pdm.build.custom_hook:
+        metadata.build_scripts.add(beside(path, pdm.build.custom_hook))
+    metadata.add_shared_build_scripts(files_defining(path, pdm.version.getter))

@@ -28,6 +28,13 @@ def beside(source_file: str, relative: str) -> str:
     return posixpath.normpath(posixpath.join(posixpath.dirname(source_file), relative.replace("\\", "/")))
 
 
+def files_defining(source_file: str, reference: str) -> list[str]:
+    """Where a build tool would find `module.name` or `module:name`."""
+    module = reference.strip().replace(":", ".").rpartition(".")[0].replace(".", "/")
+    endings = (".py", "/__init__.py") if module else ()
+    return [beside(source_file, top + module + ending) for top in ("", "src/") for ending in endings]
+
+
 class Metadata(Struct):
     root: Path
     files: frozenset[str]
@@ -39,6 +46,8 @@ class Metadata(Struct):
     script_patterns: set[str] = set()
     """Regular expressions for more of them."""
     build_scripts: set[str] = set()
+    commands: set[str] = set()
+    """Files that are run whatever they are called."""
     installers: dict[str, str] = {}
     """Packaging files that are themselves run at install time, each with its language."""
     distributions: set[str] = set()
@@ -76,6 +85,11 @@ class Metadata(Struct):
             self.dependencies.append(Dependency(canonical_name(match["name"]), text, source_file, optional))
         else:
             self.add_blind_spot("parse-error", source_file, f"not a valid requirement: {text[:80]}", line)
+
+    def add_shared_build_scripts(self, paths: list[str]) -> None:
+        """Files that the build runs, and that are usually modules of the package too."""
+        self.build_scripts.update(paths)
+        self.scripts.update(paths)
 
     def add_entry_point(self, reference: str, source_file: str) -> None:
         if match := _ENTRY_POINT.match(reference):
