@@ -135,3 +135,11 @@ def test_target_that_shadows_our_imports_is_never_run(tmp_path, command):
     result = run(*command, "--format", "json", cwd=target)
     assert not marker.exists(), marker.read_text()
     assert json.loads(result.stdout)["blast_radius"]["scanned_files"] == len(names)
+
+
+def test_accepting_a_package_accepts_its_modules_that_have_no_rules(tmp_path):
+    source = "from django.core.cache import cache\ncache.get('a')\n"
+    write(tmp_path, {"server.py": source, "blast-radius.toml": "[server]\n"})
+    assert gate_json(tmp_path)[0] == 3
+    write(tmp_path, {"blast-radius.toml": '[accept]\nunknown-package = ["django"]\n'})
+    assert gate_json(tmp_path)[0] == 0

@@ -1,6 +1,7 @@
 """Decides which blind spots keep the scan from vouching for the code."""
 
 from collections.abc import Sequence
+from itertools import accumulate
 
 from blast_radius.divergence.patterns import Allowed
 from blast_radius.model.declaration import Declaration
@@ -20,9 +21,7 @@ def judge_blind_spots(
     ]
     blocking, accepted = [], []
     for spot in spots:
-        spellings = [exact_entry(spot.name, "path")]
-        if spot.language and not spot.name.startswith("."):
-            spellings.append(exact_entry(f"{spot.language}:{spot.name}", "path"))
+        spellings = _spellings(spot)
         accepted_by = {
             role for role, kind, names in acceptances if kind == spot.kind and any(map(names.covering, spellings))
         }
@@ -32,6 +31,16 @@ def judge_blind_spots(
         elif matters_to or spot.is_unread_code:
             blocking.append(spot)
     return tuple(blocking), tuple(accepted)
+
+
+def _spellings(spot: BlindSpot) -> list[str]:
+    names = [spot.name]
+    if spot.language == "python" and not spot.name.startswith("."):
+        # Accepting a package accepts its modules, which are named one by one once some of them have rules.
+        names = list(accumulate(spot.name.split("."), "{}.{}".format))
+    if spot.language and not spot.name.startswith("."):
+        names += [f"{spot.language}:{name}" for name in names]
+    return [exact_entry(name, "path") for name in names]
 
 
 def _matters(spot: BlindSpot, declaration: Declaration) -> bool:
