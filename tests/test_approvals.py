@@ -235,6 +235,51 @@ def test_writes(workspace, ask):
     assert "not valid" in ask("Write", file_path="out/a")
 
 
+def test_where_a_servers_tool_writes(workspace, ask):
+    source = server("save", note="open(f'notes/{text}', 'w')", edit="open(text['path'], 'w').write(text['body'])")
+    approved(workspace.add(local_servers(one=source), {"manifest.json": AOS, "out/a": ""}))
+    assert "permits only" in ask("mcp__one__save", text="src/a")
+    assert "oracle" in ask("mcp__one__save", text="a\n/../evals/a")
+    # The server stays where it started, wherever the agent has gone since.
+    assert "oracle" in ask("mcp__one__save", cwd="out", text="evals/a")
+    assert not ask("mcp__one__save", cwd="servers", text="out/a")
+    assert not ask("mcp__one__note", text="a.md") and "no telling" in ask("mcp__one__note", text="../evals/a")
+    assert not ask("mcp__one__edit", text={"path": "out/a", "body": "/* a/../b */"})
+    assert "permits only" in ask("mcp__one__edit", text={"path": "src/a"})
+    assert "oracle" in ask("mcp__one__edit", text=[{"file": "evals/a"}])
+
+
+def test_the_files_that_the_hooks_rules_come_from_are_not_written(workspace, ask):
+    manifest = '{"aos_compliant": "v0.2", "permitted_output_paths": ["./"]}'
+    rules = 'schema = 1\npackage = "acme"\nmodules = ["acme"]\ndefault = "inert"'
+    workspace.add({"a/manifest.json": manifest, "p.toml": 'rules = ["r.toml"]' + LISTS, "r.toml": rules})
+    workspace.audit("--record", "--policy", workspace.root / "p.toml")
+    (workspace.root / "link").symlink_to("p.toml")
+    for path in ("a/manifest.json", "p.toml", "P.toml", "link", "r.toml"):
+        assert "only a person" in ask("Edit", file_path=path)
+    assert not ask("Edit", file_path="a/other.json") and not ask("Edit", file_path="manifest.json")
+
+
+def test_a_missing_log_lifts_no_manifest(workspace, ask, tmp_path):
+    root = workspace.add({"ada/manifest.json": AOS, "ada/out/a": ""}).root
+    assert "no recorded audit" in ask("Write", file_path="ada/evals/a") and not ask("Write", file_path="b")
+    assert "no recorded audit" in ask("Write", cwd="ada/out", file_path=f"{root}/b")
+    with pytest.raises(hook.Stop, match="not a folder"):
+        hook.check_call(b'{"tool_name": "Write", "tool_input": {"file_path": "b"}}', f"{root}-mistyped")
+    workspace.audit("--record")
+    (root / ".blast-radius").symlink_to((root / ".blast-radius").rename(root / "open"))
+    assert "not a plain file" in ask("Write", file_path="open/log.sqlite")
+
+
+def test_a_denied_ability_holds_for_a_resource(workspace, ask):
+    resource = "@mcp.resource('a://{{text}}')\ndef get(text):\n    {}\n"
+    sources = {name: server("add") + resource.format(BODIES[name]) for name in ("add", "post")}
+    approved(workspace.add(local_servers(**sources)), *workspace.policy(LISTS))
+    assert "can:any-host is denied" in ask("ReadMcpResourceTool", "runner", server="post")
+    assert not ask("ReadMcpResourceTool", "runner", server="add") and not ask("mcp__post__add", "runner")
+    assert "servers/add/server.py   scanned  1 " in workspace.run("audit", workspace.root)[1]
+
+
 def test_an_agents_own_manifest_binds_that_agent(workspace, ask):
     workspace.add({"team/ada/manifest.json": AOS, "team/ada/SOUL.md": "", "web/manifest.json": "{"}).audit("--record")
     assert not ask("Write", file_path="web/a") and not ask("Write", "ada", file_path="team/ada/out/a")

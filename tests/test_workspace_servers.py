@@ -57,6 +57,14 @@ def test_the_users_files_count_only_when_asked_for(workspace):
         {".mcp.json": config(a="installed-server --key hunter2")},
         {".mcp.json": config(a="docker run -e KEY=hunter2 acme/server")},
         {".mcp.json": config(a={"url": "https://me:hunter2@a.test/hunter2?key=hunter2"})},
+        {".mcp.json": config(a={"url": "https://me:hunter2/x@a.test"})},
+        {".mcp.json": config(a={"url": "https://a.test;k=hunter2"})},
+        {".mcp.json": config(a={"command": "python", "args": ["s.py --db hunter2"]})},
+        {".mcp.json": config(a={"command": "C:\\bin\\a.exe -k Hunter2"})},
+        {".mcp.json": config(a="uvx https://a.test/hunter2/a.whl")},
+        {".mcp.json": config(a="uvx --from git+https://a.test/hunter2/a a")},
+        {".mcp.json": config(a="bash s/run.sh"), "s/run.sh": "exec uvx acme"},
+        {".claude/agents/a.md": "---\ntools: [Read\n---\n", ".claude/CACHEDIR.TAG": ""},
         {".mcp.json": config(a={})},
         {".mcp.json": json.dumps({"mcpservers": {"a": {"url": "https://a.test"}}})},
         local_servers(a=server("add") + "def (:"),
@@ -102,7 +110,7 @@ def test_packages_are_fetched_and_unpinned_ones_flagged(registry, workspace):
 @pytest.mark.skipif(not shutil.which("npm"), reason="npm is not installed")
 def test_a_repeat_audit_downloads_nothing_and_still_sees_a_new_release(registry, workspace):
     registry.add_npm("acme", "1.0.0", {"index.js": ""})
-    first = workspace.add({".mcp.json": config(one="npx -y acme")}).audit()
+    first = workspace.add({".mcp.json": config(one="npx -y -p acme -p zod acme")}).audit()
     registry.requests.clear()
     with mock.patch("blast_radius.sources.npm.fetch_package", side_effect=AssertionError):
         assert workspace.audit() == first

@@ -10,9 +10,9 @@ from blast_radius.workspace.definitions import SOUL, read_definition
 from blast_radius.workspace.records import Definition, Entry, Gap, Scope
 from blast_radius.workspace.survey import Survey
 from blast_radius.workspace.walking import walk
+from blast_radius.workspace.write_bounds import MANIFESTS
 
 _USER_SKILLS = ("~/.agents/skills", "~/.codex/skills", "~/.cursor/skills", "~/.gemini/skills")
-_MANIFESTS = ("manifest.json", "agent_card.json")
 
 
 class Found(Struct):
@@ -38,7 +38,7 @@ def discover_workspace(survey: Survey, with_user: bool) -> Found:
                     found.entries += entries
                     if definition.folder not in (None, survey.root):
                         found.entries += project_entries(survey, path.parent, definition.name)
-        elif path.name in _MANIFESTS and scope == "project":
+        elif path.name in MANIFESTS and scope == "project":
             found.manifests.append(path)
     return found
 

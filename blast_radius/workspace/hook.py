@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 _WRITERS = {"Write": "file_path", "Edit": "file_path", "MultiEdit": "file_path", "NotebookEdit": "notebook_path"}
 _READS_RESOURCE = "ReadMcpResourceTool"
 _PATIENCE_SECONDS = 10
+_LONGEST_PATH = 4096
 _RECORD = "`mcp-blast-radius audit --record`"
 
 
@@ -36,11 +37,14 @@ def check_call(text: bytes, workspace: str = "") -> None:
     if not isinstance(arguments, dict):
         raise Stop("the hook's input has no valid tool_input")
     folder = os.path.abspath(_text(call, "cwd", os.curdir))
-    root = workspace or _root_above(os.environ.get("CLAUDE_PROJECT_DIR") or folder)
-    judge = _Judge(os.path.abspath(root), folder, _text(call, "agent_type", MAIN))
+    if workspace and not os.path.isdir(workspace):
+        raise Stop(f"the hook was given the workspace {workspace}, which is not a folder")
+    project = os.environ.get("CLAUDE_PROJECT_DIR")
+    root = os.path.abspath(workspace or _root_above(project or folder))
+    judge = _Judge(root, os.path.abspath(project or root), folder, _text(call, "agent_type", MAIN))
     if tool in _WRITERS:
         judge.load("")
-        judge.check_write(_text(arguments, _WRITERS[tool]))
+        judge.check_write(_text(arguments, _WRITERS[tool]), folder)
     elif tool == _READS_RESOURCE:
         judge.check_tool(f"{prefix_of(_text(arguments, 'server'))}resource:*", {})
     else:
@@ -66,8 +70,10 @@ def _root_above(start: str) -> str:
 
 
 class _Judge:
-    def __init__(self, root: str, folder: str, agent: str) -> None:
+    def __init__(self, root: str, project: str, folder: str, agent: str) -> None:
+        """Servers start in `project`, and the agent works in `folder`."""
         self._root = root
+        self._project = project
         self._folder = folder
         self._agent = agent
         self._terms: Fields | None = None
@@ -79,8 +85,9 @@ class _Judge:
         file = os.path.join(self._root, log_layout.FOLDER, log_layout.FILE)
         if not os.path.lexists(file):
             return []
-        if not os.path.isfile(file):
-            raise Stop(f"the log {file} is not a file")
+        # What a link leads to would have none of the log's protection.
+        if not os.path.isfile(file) or os.path.islink(file) or os.path.islink(os.path.dirname(file)):
+            raise Stop(f"the log {file} is not a plain file")
         try:
             database = sqlite3.connect(file, _PATIENCE_SECONDS)
             try:
@@ -105,40 +112,48 @@ class _Judge:
             if reason := next(filter(None, map(server["stops"].get, ("", *callers))), None):
                 review = f"A person can review the server with `mcp-blast-radius approve {server['server']}`"
                 raise Stop(f"{tool} is stopped, since {reason}. {review}")
-            matches += [server["tools"][each] for each in callers] or [((), ())] * is_resource
+            matches += [server["tools"][each] for each in callers] or [((), (), ())] * is_resource
         if not matches:
-            raise Stop(f"{tool} is unknown to the audits recorded in {self._root}. A person can run {_RECORD}")
+            advice = f"A person can run {_RECORD}, with `--user` if the server is in their own settings"
+            raise Stop(f"{tool} is unknown to the last audit recorded in {self._root}. {advice}")
         for table in self._terms["lists"] if self._terms else ():
             is_named = any(fits(name.lower(), self._agent.lower()) for name in table["names"])
             # Every agent works for the main one, whose denials it must not be a way round.
             if is_named or any(fits(name.lower(), MAIN) for name in table["names"]):
-                abilities = [ability for its, _ in matches for ability in its]
+                abilities = [ability for its, _, _ in matches for ability in its]
                 if why := refusal(tool, abilities, table["allow"] if is_named else None, table["deny"]):
                     raise Stop(f"the policy keeps {tool} from the agent {self._agent}: {why}")
-        for path in _texts([arguments.get(name) for _, names in matches for name in names]):
-            # A server may resolve a relative path from a folder of its own.
-            self.check_write(path, is_certain=os.path.isabs(os.path.expanduser(path)))
+        for _, wholes, parts in matches:
+            for name in (*wholes, *parts):
+                for text, is_path in _texts(arguments.get(name)):
+                    self._check_argument(text, is_path, is_whole=name in wholes)
 
-    def check_write(self, path: str, *, is_certain: bool = True) -> None:
-        from blast_radius.workspace.write_bounds import refusal_to_write
+    def _check_argument(self, text: str, is_path: bool, *, is_whole: bool) -> None:
+        """Of a part of a path, it is not known which folder it starts from."""
+        is_relative = not os.path.isabs(os.path.expanduser(text))
+        is_certain = is_path and (is_whole or not is_relative)
+        self.check_write(text, self._project, is_certain=is_certain)
+        climbs = ".." in text.replace("\\", "/").split("/")
+        if is_path and not is_certain and climbs and self._terms and self._terms["write_bounds"]:
+            raise Stop(f"{text} cannot be written, since there is no telling where its `..` leads")
 
-        if self._terms is None and any(map(self._is_aos, ("manifest.json", "agent_card.json"))):
-            raise Stop(f"{self._root} has an AOS manifest, but no recorded audit. A person can run {_RECORD}")
-        bounds = self._terms["write_bounds"] if self._terms else []
-        if why := refusal_to_write(path, self._root, self._folder, self._agent, bounds, is_certain=is_certain):
+    def check_write(self, path: str, start: str, *, is_certain: bool = True) -> None:
+        from blast_radius.workspace.write_bounds import aos_manifest_above, refusal_to_write
+
+        written = os.path.join(start, os.path.expanduser(path))
+        if self._terms is None and (manifest := aos_manifest_above(self._root, self._folder, written)):
+            raise Stop(f"{manifest} is an AOS manifest, but there is no recorded audit. A person can run {_RECORD}")
+        if why := refusal_to_write(written, self._root, self._folder, self._agent, self._terms or {}, is_certain):
             raise Stop(f"{path} cannot be written, since {why}")
 
-    def _is_aos(self, name: str) -> bool:
-        if not os.path.isfile(path := os.path.join(self._root, name)):
-            return False
-        with open(path, "rb") as file:
-            return b"aos_complian" in file.read(1 << 22)
 
-
-def _texts(value: object) -> "Iterator[str]":
-    """Those that could be a path."""
-    if isinstance(value, list):
+def _texts(value: object, is_path: bool = True) -> "Iterator[tuple[str, bool]]":
+    """Each with whether it is surely a path. The scan does not say which of an object's fields is."""
+    if isinstance(value, dict):
+        for key, item in value.items():
+            yield from _texts(item, key.lower().endswith(("path", "paths")))
+    elif isinstance(value, list):
         for item in value:
-            yield from _texts(item)
-    elif isinstance(value, str) and value and "\n" not in value and "\0" not in value:
-        yield value
+            yield from _texts(item, is_path)
+    elif isinstance(value, str) and value and "\0" not in value and (is_path or len(value) <= _LONGEST_PATH):
+        yield value, is_path

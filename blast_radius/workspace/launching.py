@@ -14,10 +14,9 @@ from blast_radius.model.errors import GateError
 from blast_radius.sources.launch import Launch, parse_launch
 from blast_radius.sources.parts import Part, path_part
 from blast_radius.workspace.records import Entry
-from blast_radius.workspace.secrets import literal_secrets
+from blast_radius.workspace.secrets import FORGES, literal_secrets
 from blast_radius.workspace.tool_rules import fits
 
-_FORGES = ("github.com", "gitlab.com")
 _PROJECT = re.compile(
     r"\$\{(?:workspaceFolder|workspaceRoot|(?:env:)?CLAUDE_PROJECT_DIR(?::-[^}]*)?)\}|\$CLAUDE_PROJECT_DIR\b"
 )
@@ -42,7 +41,7 @@ def launch_of(entry: Entry) -> Launch:
         if not entry.url:
             return Launch(Part("command", "no command or URL", ""))  # An editor's extension may supply it.
         # Many services put the key in the path, so the name stops at the host.
-        host = re.match(r"(\w+://)(?:[^/]*@)?([^/?#]*)", entry.url)
+        host = re.match(r"(\w+://)(?:[^/]*@)?((?:[\w.${}%-]|\[[\w:]+\])++(?::\d++)?+)(?!:)", entry.url)
         return Launch(Part("remote", host[1] + host[2] if host else "a URL", entry.url))
     folder = entry.folder / os.path.expanduser(_expanded(entry.cwd, entry))
     command, *arguments = (_expanded(word, entry) for word in entry.argv)
@@ -69,7 +68,7 @@ def obstacle(launch: Launch, entry: Entry, fetch_from: Sequence[str]) -> str:
         return ""
     indexes = [text for name, texts in launch.settings.items() if _PICKS_INDEX.fullmatch(name) for text in texts]
     places = [(url, ()) for text in indexes for url in text.split()]
-    for url, known in [*places, *([(server.spec, _FORGES)] if server.kind in ("git", "download") else [])]:
+    for url, known in [*places, *([(server.spec, FORGES)] if server.kind in ("git", "download") else [])]:
         host = _host_of(url)
         if not any(fits(each, host) for each in (*known, *fetch_from)) or not host:
             return f"the project has it fetched from {host or 'a folder'}, which is not in the policy's fetch_from"

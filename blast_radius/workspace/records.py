@@ -94,6 +94,7 @@ class Server(Struct, frozen=True):
     setup: tuple[str, ...] = ()
     """What its launch says beyond the code that was read. It may hold secrets."""
     tools: tuple[Means, ...] = ()
+    resources: tuple[Means, ...] = ()
     whole: Means = Means("")
     """All that it touches, at start-up too."""
 

@@ -19,6 +19,7 @@ from blast_radius.cache import Store, open_store
 from blast_radius.cache.records import digest, keep, key_of, recall
 from blast_radius.model.inventory import BlindSpot
 from blast_radius.model.origin import OpenTarget, Origin
+from blast_radius.sources.extras import with_extras
 from blast_radius.sources.fetching import open_launch
 from blast_radius.sources.launch import Launch
 from blast_radius.sources.scratch import Scratch
@@ -48,7 +49,7 @@ class Fetcher:
         listing = self._listing(launch) if store and launch.server.kind == "npm" and not launch.settings else b""
         key = key_of("npm-release", launch, digest(listing))
         if listing and (earlier := recall(store, key, _Release)) and (opened := _unpacked(earlier, store)):
-            return opened
+            return with_extras(opened, launch, "the launch line")
         opened = open_launch(launch, cache=self._cache, progress=self._progress)
         # With its credentials, npm may have been shown another listing.
         if opened.origin and listing and opened.origin.digest.encode() in listing:

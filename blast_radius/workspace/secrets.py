@@ -8,11 +8,17 @@ from blast_radius.model.sensitivity import is_secret_name
 from blast_radius.reports.secrets import MASK, mask_text
 from blast_radius.workspace.records import Entry
 
+FORGES = ("github.com", "gitlab.com")
+
 _REFERS = re.compile(r"(?:\w+ )?(?:\$\{[^}]*\}|\$\w+|%\w+%|op://.*)")
 _NAMED = re.compile(r"-{0,2}([A-Za-z][\w-]*)(?:=|: ?(?!/))(.+)", re.DOTALL)
 _OPTION = re.compile(r"--[A-Za-z][\w-]*")
 _URL_PARTS = re.compile(r"://[^/\s:]*:([^/\s]+)@|[?&]([\w-]+)=([^\s&]+)")
 _SETTING = re.compile(r"true|false|yes|no|on|off|none|\d{1,4}|", re.IGNORECASE)
+# A whole line that was given as one argument is taken for the name of a file.
+_JOINED_OPTIONS = re.compile(r" -\S.*", re.DOTALL)
+# Private hosts of packages take a key there.
+_URL_FOLDERS = re.compile(r"(://(?:[^/\s]*@)?([^/\s]+))/[^\s?#]+/")
 _SHORTEST = 6
 
 
@@ -35,6 +41,10 @@ def without_secrets(text: str, entry: Entry) -> str:
 
 def scrubbed(text: str, entry: Entry) -> str:
     """For a message that may quote the launch line."""
+    for word in entry.argv:
+        if options := _JOINED_OPTIONS.search(word):
+            text = re.sub(re.escape(options[0]), " ...", text, flags=re.IGNORECASE)
+    text = _URL_FOLDERS.sub(lambda url: url[0] if url[2] in FORGES else f"{url[1]}/.../", text)
     return mask_text(re.sub(r"(?<!\w)(-[\w-]+=)\S+", rf"\1{MASK}", without_secrets(text, entry)))
 
 

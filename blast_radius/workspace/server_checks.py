@@ -7,7 +7,7 @@ from blast_radius.divergence.wording import listing
 from blast_radius.model.places import place
 from blast_radius.model.report import Divergence
 from blast_radius.workspace.records import Finding, Gap, Server
-from blast_radius.workspace.secrets import literal_secrets
+from blast_radius.workspace.secrets import literal_secrets, scrubbed
 
 _PINS = {"image": "name it by its digest, as in IMAGE@sha256:...", "download": "add #sha256=... to its URL"}
 
@@ -28,7 +28,9 @@ def check_server(server: Server) -> Iterator[Finding]:
         return
     if server.pinned is False:
         origin = server.report and server.report.origin
-        fix = _PINS.get(server.kind) or (f"pin {origin.pin}" if origin else "name one version or commit")
+        fix = _PINS.get(server.kind) or (
+            f"pin {scrubbed(origin.pin, server.entries[0])}" if origin else "name one version or commit"
+        )
         message = f"{server.label} is not pinned, so any start may bring new code"
         yield Finding("unpinned", "warning", server.id, message, server.entries[0].source_file, fix)
     if server.state == "scanned" and server.report and not server.report.inventory.tools:

@@ -165,6 +165,8 @@ def _with_outcome(server: Server, outcome: Report | str) -> Server:
         reason = first + (f" (and {len(spots) - 1} more)" if len(spots) > 1 else "")
     elif not inventory.tools and (inventory.blind_spots or inventory.dependencies or outcome.origin):
         reason = "no tools were found, so they may lie in a package that it depends on"
+    elif not inventory.tools and any(each.capability in ("subprocess", "dynamic-code") for each in inventory.findings):
+        reason = "no tools were found, so they may lie in a program or code that it starts"
     state = "partial" if reason else "scanned"
     return replace(server, state=state, reason=scrubbed(reason, server.entries[0]), report=outcome)
 
@@ -189,4 +191,9 @@ def _with_tools(survey: Survey, server: Server) -> Server:
     )
     if server.id in survey.settings.accept_unread:  # Which accepts the tools that the scan missed, too.
         tools += (replace(whole, abilities=in_order([*whole.abilities, "unknown"])),)
-    return replace(server, tools=tools if inventory.tools else (whole,), whole=whole)
+    resources = tuple(
+        means_of(f"{prefix}resource:{each.name}", (use for use in uses if use.tool is each), survey.root, unread=unread)
+        for each in inventory.tools
+        if each.kind == "resource"
+    )
+    return replace(server, tools=tools if inventory.tools else (whole,), resources=resources, whole=whole)

@@ -9,7 +9,7 @@ from blast_radius.model.errors import GateError
 _MOST_FOLDERS = 200_000
 _INSTALLED = frozenset({".git", ".hg", "node_modules", "__pycache__", "site-packages", ".tox", ".nox"})
 _ENVIRONMENT_MARKERS = frozenset({"pyvenv.cfg", "CACHEDIR.TAG"})
-_CLIENT_FOLDERS = (".claude", ".agents", ".codex", ".cursor", ".gemini")
+_SET_UP_FOLDERS = ("skills", "agents", ".claude", ".agents", ".codex", ".cursor", ".gemini")
 
 
 def folder_at(path: Path) -> Path:
@@ -25,7 +25,8 @@ def walk(top: Path, on_error: Callable[[OSError], None]) -> Iterator[tuple[Path,
         # Only under `.claude` does a Markdown file define an agent, so a link from there is no repeat.
         folder = Path(path)
         real = os.path.realpath(path), ".claude" in folder.parts
-        is_environment = folder != top and "SKILL.md" not in names and not _ENVIRONMENT_MARKERS.isdisjoint(names)
+        is_set_up = folder == top or folder.name in _SET_UP_FOLDERS or "SKILL.md" in names or "SOUL.md" in names
+        is_environment = not is_set_up and not _ENVIRONMENT_MARKERS.isdisjoint(names)
         if real in seen or is_environment:
             subfolders.clear()
             continue
@@ -42,4 +43,4 @@ def _is_entered(folder: Path) -> bool:
     if not folder.is_symlink():
         return True
     leads_up = folder.parent.resolve().is_relative_to(os.path.realpath(folder))
-    return not leads_up and any(name in ("skills", "agents", *_CLIENT_FOLDERS) for name in folder.parts[-2:])
+    return not leads_up and any(name in _SET_UP_FOLDERS for name in folder.parts[-2:])

@@ -9,16 +9,31 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+MANIFESTS = ("manifest.json", "agent_card.json")
+
+
+def aos_manifest_above(*paths: str) -> str:
+    """For when no audit has said where they are."""
+    for folder in map(os.path.realpath, paths):
+        while folder != os.path.dirname(folder):
+            for name in MANIFESTS:
+                if os.path.isfile(path := os.path.join(folder, name)):
+                    with open(path, "rb") as file:
+                        if b"aos_complian" in file.read(1 << 22):
+                            return path
+            folder = os.path.dirname(folder)
+    return ""
+
 
 def refusal_to_write(
-    path: str, root: str, folder: str, agent: str, manifests: "list[dict[str, Any]]", *, is_certain: bool
+    written: str, root: str, folder: str, agent: str, terms: "dict[str, Any]", is_certain: bool
 ) -> str:
     """Empty if it may. `folder` is the agent's working folder. Some file systems ignore case, so denials do too."""
-    written = os.path.join(folder, os.path.expanduser(path))
     # A tool may resolve `link/..` as text or as the system does, so both must pass.
     destinations = {os.path.realpath(written), os.path.realpath(os.path.abspath(written))}
     if any(log_layout.FOLDER in _steps(each.lower()) for each in (*destinations, os.path.abspath(written))):
         return "the log of approvals lies there"
+    manifests = terms.get("write_bounds", ())
     for manifest in manifests:
         name, home = manifest["manifest"], os.path.dirname(manifest["manifest"])
         top = os.path.realpath(os.path.join(root, home))
@@ -36,6 +51,11 @@ def refusal_to_write(
                     if manifest["permitted"]
                     else f"{name} permits no path"
                 )
+    # The next recorded audit takes these in with nobody's approval.
+    for name in (*terms.get("policy_files", ()), *(manifest["manifest"] for manifest in manifests)):
+        trusted = os.path.realpath(os.path.join(root, name)).lower()
+        if any(_lies_in(real.lower(), trusted, "") for real in destinations):
+            return f"the hook takes its rules from {name}, which only a person may change"
     return ""
 
 

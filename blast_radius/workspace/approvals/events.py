@@ -23,7 +23,9 @@ class Caller(Struct, frozen=True, omit_defaults=True):
     grants: tuple[Grant, ...] = ()
     abilities: tuple[str, ...] = ()
     path_arguments: tuple[str, ...] = ()
-    """Those that say where it writes."""
+    """Those that are a path that it writes to."""
+    path_parts: tuple[str, ...] = ()
+    """Those that are joined to something else to make one."""
 
 
 class Unread(Struct, frozen=True):
@@ -76,6 +78,8 @@ class Audited(_Event, frozen=True, tag="audited"):
     targets: int = 0
     findings: int = 0
     pending: int = 0
+    rule_files: tuple[str, ...] = ()
+    """Those that the policies name."""
 
 
 class Scanned(_Event, frozen=True, tag="scanned"):

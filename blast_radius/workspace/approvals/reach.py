@@ -8,7 +8,7 @@ from collections.abc import Iterator
 import msgspec
 
 from blast_radius.divergence.wording import describe_control
-from blast_radius.model.inventory import BlindSpot, Effect, Inventory, Tool
+from blast_radius.model.inventory import MODEL_CHOSEN, BlindSpot, Effect, Inventory, Tool
 from blast_radius.model.notation import exact_entry
 from blast_radius.model.report import Report
 from blast_radius.model.uses import Use, list_uses
@@ -18,7 +18,7 @@ from blast_radius.sources.digests import digest_of
 from blast_radius.workspace.abilities import implied
 from blast_radius.workspace.approvals.events import WHOLE_SERVER, Caller, Grant, Reach, Unread
 from blast_radius.workspace.records import Server
-from blast_radius.workspace.secrets import without_secrets
+from blast_radius.workspace.secrets import scrubbed, without_secrets
 from blast_radius.workspace.tool_rules import prefix_of, spelt
 
 _START_UP, _INSTALL, _NO_CALLER = WHOLE_SERVER
@@ -36,10 +36,16 @@ def digest_of_reach(reach: Reach) -> str:
 def reach_of_server(server: Server) -> Reach:
     report, prefix = server.report, prefix_of(server.name)
     grants, path_arguments = _by_caller(report.inventory if report else Inventory())
-    abilities = {tool.name.removeprefix(prefix): implied(tool.abilities, at_worst=True) for tool in server.tools}
+    abilities = {
+        means.name.removeprefix(prefix): implied(means.abilities, at_worst=True)
+        for means in (*server.tools, *server.resources)
+    }
     callers = {
         storable(name): Caller(
-            tuple(sorted(grants[name], key=repr)), abilities.get(name, ()), tuple(sorted(path_arguments[name]))
+            tuple(sorted(grants[name], key=repr)),
+            abilities.get(name, ()),
+            tuple(sorted(path_arguments[name, True])),
+            tuple(sorted(path_arguments[name, False] - path_arguments[name, True])),
         )
         for name in sorted({*grants, *abilities})
     }
@@ -47,12 +53,13 @@ def reach_of_server(server: Server) -> Reach:
     if server.reason and not (report and report.blocking_spots):
         unread.append(Unread(server.state, storable(server.label), server.version, storable(server.reason)))
     launch = report.origin.pin if report and report.origin and report.origin.pin else server.label
-    return Reach(storable(launch), _setup_digest(server), callers, tuple(unread))
+    return Reach(storable(scrubbed(launch, server.entries[0])), _setup_digest(server), callers, tuple(unread))
 
 
-def _by_caller(inventory: Inventory) -> tuple[dict[str, set[Grant]], dict[str, set[str]]]:
+def _by_caller(inventory: Inventory) -> tuple[dict[str, set[Grant]], dict[tuple[str, bool], set[str]]]:
+    """The arguments that say where each writes are kept apart by whether they start the path."""
     grants: dict[str, set[Grant]] = defaultdict(set, {_name(tool): set() for tool in inventory.tools})
-    path_arguments: dict[str, set[str]] = defaultdict(set)
+    path_arguments: dict[tuple[str, bool], set[str]] = defaultdict(set)
     phases = {id(effect): _START_UP for effect in inventory.start_up} | dict.fromkeys(
         map(id, inventory.install), _INSTALL
     )
@@ -60,7 +67,8 @@ def _by_caller(inventory: Inventory) -> tuple[dict[str, set[Grant]], dict[str, s
         caller = _name(use.tool) if use.tool else phases.get(id(use.site), _NO_CALLER)
         grants[caller].update(_grants(use))
         if use.key == "write" and use.chosen and isinstance(use.site, Effect):
-            path_arguments[caller].update(map(storable, use.site.controlled_by))
+            is_whole = len(use.site.controlled_by) == 1 and use.target.pattern.rfind(MODEL_CHOSEN) == 0
+            path_arguments[caller, is_whole].update(map(storable, use.site.controlled_by))
     return grants, path_arguments
 
 

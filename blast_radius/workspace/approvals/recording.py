@@ -55,6 +55,7 @@ def events_of(audit: Audit, state: State, policies: Sequence[str] = ()) -> list[
         sum(len(entries) for server in audit.servers for entries in server.whole.reach.values()),
         len(audit.findings),
         pending,
+        tuple(_from_workspace(file, audit.root) for policy in audit.policies for file in policy.rule_files),
         at=at,
     )
     return [*events, summary]
@@ -65,9 +66,9 @@ def recorded_policies(state: State, root: Path) -> list[str]:
     return [str(root / policy) if "/" in policy else policy for policy in given]
 
 
-def _from_workspace(policy: str, root: Path) -> str:
+def _from_workspace(policy: str | Path, root: Path) -> str:
     if (file := policy_file(policy)) is None:
-        return policy
+        return str(policy)
     file = file.parent.resolve() / file.name
     return f"./{file.relative_to(root).as_posix()}" if file.is_relative_to(root) else file.as_posix()
 

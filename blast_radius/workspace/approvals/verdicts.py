@@ -22,9 +22,14 @@ def stops_of(thread: Thread) -> dict[str, str]:
 
 def verdicts_of(state: State) -> Iterator[tuple[str, object]]:
     if audit := state.last_audit:
-        yield TERMS, {"lists": audit.lists, "write_bounds": audit.write_bounds}
+        files = [name for name in (*audit.policies, *audit.rule_files) if "/" in name]
+        yield TERMS, {"lists": audit.lists, "write_bounds": audit.write_bounds, "policy_files": files}
     for server, thread in state.threads.items():
         if thread.is_present and thread.prefix:
             callers = thread.reach.callers if thread.reach else {}
-            tools = {name: (each.abilities, each.path_arguments) for name, each in callers.items() if name[:1] != "("}
+            tools = {
+                name: (each.abilities, each.path_arguments, each.path_parts)
+                for name, each in callers.items()
+                if name[:1] != "("
+            }
             yield thread.prefix, {"server": server, "stops": stops_of(thread), "tools": tools}

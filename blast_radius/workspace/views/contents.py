@@ -152,7 +152,7 @@ def _server_row(server: Server, number: int) -> Row:
         Cell(server.id, "bold"),
         label or Cell("-", "dim"),
         Cell(server.state.replace("-", " "), _STATE_TONES[server.state]),
-        str(len(server.report.inventory.tools)) if server.report else Cell("-", "dim"),
+        str(sum(tool.kind == "tool" for tool in server.report.inventory.tools)) if server.report else Cell("-", "dim"),
         _can(server.whole.abilities),
         details=[
             *filter(None, [server.reason]),
