@@ -9,8 +9,8 @@ from command import FIXTURES, GATE, run, write
 from hypothesis import given, note
 from hypothesis import strategies as st
 from programs import CALLEES, LAYERS, OPERATIONS, SECOND_MODULE, SPELLINGS, Use, layers, seeded, source, uses
+from steps import machines as machines
 
-from blast_radius.engine.machine import Machine
 from blast_radius.scan import take_inventory
 
 HEADER = "from mcp.server.fastmcp import FastMCP\nserver = FastMCP('a')\n"
@@ -150,19 +150,6 @@ def dispatcher(numbers):
         f"@server.list_tools()\nasync def list_tools():\n    return [\n{rows}    ]\n"
         f"@server.call_tool()\nasync def call_tool(name, arguments):\n    {arms}"
     )
-
-
-@pytest.fixture
-def machines(monkeypatch):
-    """The evaluators that scans have made."""
-    made = []
-
-    def make(*arguments, **keywords):
-        made.append(Machine(*arguments, **keywords))
-        return made[-1]
-
-    monkeypatch.setattr("blast_radius.inventory.building.Machine", make)
-    return made
 
 
 @pytest.mark.parametrize("style", [decorated, table_in_a_loop, dispatcher])

@@ -115,8 +115,13 @@ def _find(frame: Frame, info: ClassInfo, name: str) -> Cell | None:
 
 
 def descendants(frame: Frame, info: ClassInfo) -> list[ClassInfo]:
-    children = [child.classes for child in info.subclasses.read(frame) if type(child) is Obj and child.classes]
-    return list(dict.fromkeys(each for child in children for each in (child, *descendants(frame, child))))
+    found, seen = [info], {info}
+    for each in found:
+        for child in each.subclasses.read(frame):
+            if type(child) is Obj and child.classes and child.classes not in seen:
+                seen.add(child.classes)
+                found.append(child.classes)
+    return found[1:]
 
 
 def assign(frame: Frame, owner: Obj, name: str, values: Values, site: Site) -> None:

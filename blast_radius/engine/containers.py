@@ -40,6 +40,7 @@ TAIL = "tail"
 _OWN = ("__file__", "__path__", "__class__")
 _LONGEST_SPELT_NAME = 64
 _MOST_DATA_PAIRS = 20
+_LONGEST_EXACT_COPY = 256
 
 
 def is_record(atom: Atom) -> bool:
@@ -127,7 +128,11 @@ def open_up(record: Obj, data: Values) -> None:
 
 
 def extend(frame: Frame, record: Obj, values: Values, site: Site) -> None:
-    for element, certain in elements(frame, tuple([atom for atom in values if atom is not record]), site):
+    found = elements(frame, tuple([atom for atom in values if atom is not record]), site)
+    if len(found) > _LONGEST_EXACT_COPY:  # Or a list that is added to itself would double for ever.
+        found[_LONGEST_EXACT_COPY:] = dict.fromkeys([(each, False) for each, _ in found[_LONGEST_EXACT_COPY:]])
+    frame.machine.steps += len(found) >> 2
+    for element, certain in found:
         append(frame, record, element, certain)
 
 

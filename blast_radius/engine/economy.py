@@ -159,9 +159,8 @@ class Economy:
             return 0
         if registers and not self.is_impatient:
             return _ON_REGISTERING
-        return (
-            _ON_NEW_SUBJECTS if is_start_up and is_cheap and not (self.reruns and self.is_impatient) else _AT_START_UP
-        )
+        is_wasteful = self.is_impatient and (self.reruns or not account.picks_code)
+        return _ON_NEW_SUBJECTS if is_start_up and is_cheap and not is_wasteful else _AT_START_UP
 
     def review(self, frame: Frame, function: Func, steps: int) -> Precision:
         """How to treat an activation that must run yet again."""

@@ -368,6 +368,8 @@ class Frame(Struct, eq=False):
     started_at: int = 0
     hurries_after: int = 0
     """The step count past which this run stops taking loops pass by pass."""
+    open_loops: int = 0
+    """How many loops that repeat an unknown number of times are around the running statement."""
     late_writes: int = 0
     """Writes to its own objects that it had already read."""
     left_loop: list[dict[str, Values]] = []
@@ -386,6 +388,7 @@ class Frame(Struct, eq=False):
         self.calls, self.arms, self.locals = {}, {}, {}
         self.facts, self.relayed, self.defined, self.returned, self.left_loop = [], [], [], [], []
         self.handed_over, self.guard, self.iteration, self.assigned = frozenset(), self, (), None
+        self.open_loops = 0
 
     @property
     def is_start_up(self) -> bool:

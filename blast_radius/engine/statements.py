@@ -10,6 +10,7 @@ from blast_radius.engine.widening import MOST_ALTERNATIVES, join, narrow_down, u
 Locals = dict[str, Values]
 
 _MOST_PASSES = 4
+_DEEPEST_REPEATED = 4
 _FEW = 4
 _STEPS_PER_REGISTRATION = 1000
 
@@ -200,7 +201,9 @@ def _loop(frame: Frame, node: ir.Loop) -> None:
             frame.locals = _merge([frame.locals, *frame.left_loop])
             guard = frame.guard
         else:
+            frame.open_loops += 1
             _repeat(frame, node, values)
+            frame.open_loops -= 1
         if is_last:
             break
     machine.economy.row = row
@@ -216,6 +219,8 @@ def _makes_its_own_handlers(frame: Frame, since: int) -> bool:
 def _room(frame: Frame, elements: list[tuple[Values, bool]]) -> int:
     if len(elements) < 2:
         return 0
+    if len(frame.iteration) >= _DEEPEST_REPEATED:
+        return -1
     over_code = any(containers.holds_code(atom) for values, _ in elements[:4] for atom in values)
     return frame.machine.economy.loop_allowance(frame, over_code, _is_hurried(frame))
 
@@ -238,7 +243,10 @@ def _iterate(frame: Frame, node: ir.Loop, values: Values) -> list[Locals]:
 
 def _repeat(frame: Frame, node: ir.Loop, values: Values) -> None:
     """Run the body any number of times: until what it carries from one pass to the next stops growing."""
-    for passes in range(_MOST_PASSES):
+    is_deep = frame.open_loops > _DEEPEST_REPEATED
+    if is_deep:  # Passes multiply with depth, so here one with unknowns stands for all.
+        frame.locals.update({name: join(frame.locals.get(name, ()), LOST) for name in node.carried})
+    for passes in range(1 if is_deep else _MOST_PASSES):
         before, late_writes = frame.locals, frame.late_writes
         frame.locals, frame.guard = before.copy(), object()
         left = _iterate(frame, node, values)

@@ -2,9 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 from functools import cached_property
-from itertools import chain
+from typing import TYPE_CHECKING
 
-import networkx as nx
 from msgspec.structs import replace
 
 from blast_radius.engine.facts import Touch
@@ -12,6 +11,9 @@ from blast_radius.engine.heap import Frame, reachable
 from blast_radius.engine.values import RELAYED, Env, FileContent, Input, Origin
 from blast_radius.ir import line_and_column
 from blast_radius.model.inventory import WHOLE_ENVIRONMENT, CallStep, Effect, Site, Target
+
+if TYPE_CHECKING:
+    import networkx as nx
 
 
 def _site(touch: Touch) -> Site:
@@ -42,14 +44,11 @@ class CallGraph:
             leading |= fresh
             queue += fresh
         nodes = [frame for frame in live if frame in leading]
-        self._graph: nx.DiGraph[Frame] = nx.DiGraph()
-        self._graph.add_nodes_from(nodes)
         # In the order of the calls, so that equally short paths are chosen the same way every time.
         self._calls = {
             frame: [(callee, _step(frame, position)) for callee, position in frame.calls.items() if callee in leading]
             for frame in nodes
         }
-        self._graph.add_edges_from([(frame, callee) for frame in nodes for callee, _ in self._calls[frame]])
         self._effects: dict[tuple[Touch, ...], tuple[Effect, set[Origin]]] = {}
 
     def touches(self) -> list[tuple[Site, Touch]]:
@@ -57,11 +56,13 @@ class CallGraph:
 
     def effects(self, roots: Sequence[Frame], unless: frozenset[tuple[Site, str]] = frozenset()) -> tuple[Effect, ...]:
         """What these activations reach, each with a shortest path, leaving out the sites and targets given."""
-        paths: dict[Frame, tuple[CallStep, ...]] = {root: () for root in roots if root in self._graph}
+        paths: dict[Frame, tuple[CallStep, ...]] = {root: () for root in roots if root in self._calls}
         found: dict[Site, tuple[Frame, list[Touch]]] = {}
-        for frame in chain.from_iterable(nx.bfs_layers(self._graph, list(paths))):
+        queue = list(paths)
+        for frame in queue:
             for callee, step in self._calls.get(frame, ()):
                 if callee not in paths:
+                    queue.append(callee)
                     paths[callee] = paths[frame] + step
             for site, touch in self._touches.get(frame, ()):
                 if unless:
@@ -107,6 +108,8 @@ class _Arguments:
 
     @cached_property
     def _relays(self) -> "nx.DiGraph[Origin]":
+        import networkx as nx  # Slow to import, and only large programs have relays.
+
         relayed = [entry for frame in reachable(self._roots) for entry in frame.relayed]
         return nx.DiGraph([(stand_in, origin) for stand_in, origins in relayed for origin in origins])
 
@@ -114,5 +117,7 @@ class _Arguments:
         found = set(origins)
         for origin in origins:
             if type(origin) is Input and origin.tool == RELAYED and origin in self._relays:
-                found |= nx.descendants(self._relays, origin)
+                from networkx import descendants
+
+                found |= descendants(self._relays, origin)
         return tuple(sorted({o.name or "*" for o in found if type(o) is Input and o.tool in self._tools}))
