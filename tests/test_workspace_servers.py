@@ -71,6 +71,7 @@ def test_the_users_files_count_only_when_asked_for(workspace):
         {".claude/skills/a/SKILL.md": "---\nname: a\n"},
         {".claude/skills/a/SKILL.md": "", ".claude/skills/a/scripts/run.py": "def (:"},
         {".claude/agents/a.md": "---\ntools: [Read\n---\n"},
+        {".claude/agents/a.md": "---\nmcpServers:\n- a:\n    env:\n      KEY: *hunter2\n---\n"},
         {".claude/settings.json": "{"},
     ],
 )

@@ -1,5 +1,6 @@
 """Parses YAML to text, lists and objects. Import it only when needed: PyYAML is slow to load."""
 
+import re
 from typing import Any
 
 import yaml
@@ -30,7 +31,9 @@ def parse_yaml(source: Source) -> Node:
         documents = [document for document in yaml.load_all(source.content, _Loader) if document is not None]
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise source.error(line, f"not valid YAML: {error.problem}") from error
+        # An unquoted secret that starts with `*` is taken for an alias, and would be quoted.
+        problem = re.sub(r"(?<=undefined alias) .*", "", str(error.problem))
+        raise source.error(line, f"not valid YAML: {problem}") from error
     except yaml.YAMLError as error:
         raise source.error(1, "this is not UTF-8 text, or holds a control character") from error
     except (RecursionError, ValueError, OverflowError) as error:

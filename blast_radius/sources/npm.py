@@ -12,6 +12,7 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
+from blast_radius.cache import Store
 from blast_radius.model.errors import GateError
 from blast_radius.model.inventory import BlindSpot
 from blast_radius.model.origin import OpenTarget, Origin
@@ -19,6 +20,7 @@ from blast_radius.sources.archives import unpack
 from blast_radius.sources.context import MAX_DOWNLOAD_BYTES, TOO_LARGE, Context, Unavailable
 from blast_radius.sources.digests import NOT_VERIFIED, digest_of, strongest, verify
 from blast_radius.sources.parts import Part, without_credentials
+from blast_radius.sources.scratch import Scratch
 
 TIMEOUT_SECONDS = 300
 _OPTIONS = (
@@ -63,6 +65,21 @@ def fetch_package(part: Part, context: Context) -> OpenTarget:
     return OpenTarget(root, origin, blind_spots=tuple(_scripts_only_in_registry(release, root)))
 
 
+def open_kept(origin: Origin, blind_spots: tuple[BlindSpot, ...], store: Store) -> OpenTarget | None:
+    """What `fetch_package` once gave, if its tarball is still in the store."""
+    tarball = store.get(_tarball_key(_published_digest({"dist": {"integrity": origin.digest}})))
+    if tarball is None:
+        return None
+    scratch = Scratch()
+    (scratch.folder / "download").write_bytes(tarball)
+    root = unpack(scratch.folder / "download", origin.artifact, scratch.folder / "package", as_npm=True)
+    return OpenTarget(root, origin, scratch, blind_spots)
+
+
+def _tarball_key(digest: str) -> str:
+    return f"download:{digest}"
+
+
 def _download(part: Part, context: Context) -> tuple[Path, Release]:
     """`npm pack` picks the version as an install would. Only `npm view` gives the published digest."""
     store, file = context.store, context.folder / "download"
@@ -76,7 +93,7 @@ def _download(part: Part, context: Context) -> tuple[Path, Release]:
         listing = sha256(json.dumps([releases, context.settings]).encode()).hexdigest()
         for release in releases:
             is_chosen = earlier == f"{listing} {release.get('version')}".encode()
-            if is_chosen and (kept := store.get(f"download:{_published_digest(release)}")):
+            if is_chosen and (kept := store.get(_tarball_key(_published_digest(release)))):
                 file.write_bytes(kept)
                 return file, release
         packed = _answer(pack or running.enter_context(_npm(context, "pack", part.spec)), part)[0]
@@ -92,7 +109,7 @@ def _download(part: Part, context: Context) -> tuple[Path, Release]:
             return tarball, _answer(view, part)[0]
     if store and (published := _published_digest(chosen)).startswith("sha512"):
         verify(tarball, part.label, published)
-        store.put(f"download:{published}", tarball.read_bytes())
+        store.put(_tarball_key(published), tarball.read_bytes())
         store.put(key, f"{listing} {version}".encode())
     return tarball, chosen
 

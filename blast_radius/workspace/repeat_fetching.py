@@ -3,7 +3,6 @@
 One request tells whether the registry still lists exactly what it did. At any doubt, npm is asked as usual.
 """
 
-import base64
 import json
 import os
 import shutil
@@ -15,7 +14,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from blast_radius.cache import Store, open_store
+from blast_radius.cache import open_store
 from blast_radius.cache.records import digest, keep, key_of, recall
 from blast_radius.model.inventory import BlindSpot
 from blast_radius.model.origin import OpenTarget, Origin
@@ -48,8 +47,11 @@ class Fetcher:
         store = open_store(self._cache)
         listing = self._listing(launch) if store and launch.server.kind == "npm" and not launch.settings else b""
         key = key_of("npm-release", launch, digest(listing))
-        if listing and (earlier := recall(store, key, _Release)) and (opened := _unpacked(earlier, store)):
-            return with_extras(opened, launch, "the launch line")
+        if listing and (earlier := recall(store, key, _Release)):
+            from blast_radius.sources.npm import open_kept
+
+            if opened := open_kept(earlier.origin, earlier.blind_spots, store):
+                return with_extras(opened, launch, "the launch line")
         opened = open_launch(launch, cache=self._cache, progress=self._progress)
         # With its credentials, npm may have been shown another listing.
         if opened.origin and listing and opened.origin.digest.encode() in listing:
@@ -92,16 +94,3 @@ def _ask_npm() -> dict[str, Any]:
         answer = subprocess.run(command, cwd=scratch.folder, input=b"", capture_output=True, timeout=_PATIENCE_SECONDS)
         return dict(json.loads(answer.stdout))
     return {}
-
-
-def _unpacked(release: _Release, store: Store) -> OpenTarget | None:
-    from blast_radius.sources.archives import unpack
-
-    origin = release.origin
-    tarball = store.get(f"download:sha512:{base64.b64decode(origin.digest.removeprefix('sha512-')).hex()}")
-    if tarball is None:
-        return None
-    scratch = Scratch()
-    (scratch.folder / "download").write_bytes(tarball)
-    root = unpack(scratch.folder / "download", origin.artifact, scratch.folder / "package", as_npm=True)
-    return OpenTarget(root, origin, scratch, release.blind_spots)
