@@ -205,6 +205,7 @@ class Programs(Row):
     shell_keywords: frozenset[str]
     wrappers: frozenset[str]
     system_folders: frozenset[str]
+    interpreters: dict[str, frozenset[str]]
 
 
 def parse_rule_file(text: str, name: str) -> RuleFile:

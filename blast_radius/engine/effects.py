@@ -70,6 +70,8 @@ def _touch(invocation: "Invocation", row: Default, name: str, roles: dict[str, V
     frame.facts.append(
         Touch(capability, action, patterns, detail, row.id, frame.path, site.line, proven, controls, frozenset(sends))
     )
+    if found.evaluated:
+        report_dynamic(frame, "eval", found.evaluated, site, detail, row.id)
     return True
 
 
@@ -81,12 +83,12 @@ def _can_be_path(atom: Atom) -> bool:
     return not (isinstance(atom, int | Func | Bound) or (type(atom) is Api and atom.route.stream))
 
 
-def report_dynamic(frame: Frame, action: str, names: Values, site: Site, detail: str) -> None:
-    """Indirection that could not be folded."""
+def report_dynamic(frame: Frame, action: str, names: Values, site: Site, detail: str, rule: str = "") -> None:
+    """Without a `rule`, it is indirection that could not be folded."""
     found = targets.Targets(frame, site)
     found.add_names(names, False)
     controls = frozenset(origin for origin in found.origins if type(origin) is Input)
-    rule = f"computed-{'import' if action == 'import' else 'member'}"
+    rule = rule or f"computed-{'import' if action == 'import' else 'member'}"
     frame.facts.append(
         Touch("dynamic-code", action, tuple(found.patterns), detail, rule, frame.path, site.line, True, controls)
     )

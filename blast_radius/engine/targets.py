@@ -3,6 +3,7 @@
 import posixpath
 import re
 from fnmatch import fnmatchcase
+from itertools import pairwise
 
 from blast_radius.engine import containers, paths, text
 from blast_radius.engine.flow import derive, survey
@@ -61,6 +62,8 @@ class Targets:
         self._opened = 0
         self.patterns: dict[str, None] = {}
         self.origins: set[Origin] = set()
+        self.evaluated: Values = ()
+        """Code from a tool's argument that an interpreter is given on its command line."""
 
     def _add(self, written: str, harmless: str = "") -> None:
         parts = self._marked.parts(written)
@@ -210,6 +213,8 @@ class Targets:
         """Returns whether shell text is among the arguments."""
         known = self._frame.machine.catalog.programs
         name = self._add_program(program)
+        if code_flags := known.interpreters.get(name.rstrip("0123456789.")):
+            self._note_code(code_flags, rest)
         words = [self._written(values) for values in rest] if name in known.shells | known.wrappers else []
         for index, options in enumerate(words):
             if name in known.wrappers and not all(_NOT_A_PROGRAM.fullmatch(word) for word in options):
@@ -220,6 +225,13 @@ class Targets:
                     self._add_shell_text(script)
                 return True
         return False
+
+    def _note_code(self, flags: frozenset[str], rest: list[Values]) -> None:
+        for flag, code in pairwise(rest):
+            if not flags.isdisjoint(flag) and any(type(origin) is Input for origin in survey(self._frame, code)):
+                self.evaluated += code
+            if not any(type(word) is str and word.startswith("-") for word in flag):
+                return  # The options after a script's or module's name are its own.
 
     def _add_program(self, written: str) -> str:
         folder, name = posixpath.split(written)
