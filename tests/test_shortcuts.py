@@ -30,6 +30,9 @@ JAVASCRIPT = {
     "the last of many uncalled closures": "const make = (url, n) => () => fetch(url);\n"
     + "".join(f"export const f{number} = make('https://a.test', {number});\n" for number in range(5))
     + "export const last = make('https://b.test', 0);\n",
+    "a library function in the last of many closures": "const make = (go, n) => () => go('https://b.test');\n"
+    + "".join(f"export const f{number} = make(String, {number});\n" for number in range(5))
+    + "export const last = make(fetch, 0);\n",
     "a library function in the last of many records": "function run(rows, n) { const row = rows[n]; row.go(row.url) }\n"
     + "run(["
     + "".join(f"{{ go: String, url: 'n{number}' }}, " for number in range(9))

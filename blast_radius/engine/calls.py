@@ -31,7 +31,7 @@ _MOST_GUESSES = 4
 def call(frame: Frame, callees: Values, arguments: Arguments, site: Site, decorator: bool = False) -> Values:
     found: Values = ()
     if len(callees) > _MOST_GUESSES and frame.machine.economy.is_worn_file(frame.path) and not _arms(arguments):
-        callees = join(tuple([atom for atom in callees if not _is_negligible(frame, atom)]), LOST)
+        callees = join(tuple([atom for atom in callees if not _skips(frame, atom, arguments.everything())]), LOST)
     frame.machine.steps += len(callees) >> 1
     for callee in callees if len(callees) < 3 else _likely(callees, arguments):
         if type(callee) is Func:
@@ -66,15 +66,18 @@ def _arms(arguments: Arguments) -> bool:
     return any(type(atom) is Api and atom.route.capabilities for atom in arguments.everything())
 
 
-def _is_negligible(frame: Frame, callee: Atom) -> bool:
-    """For a call that is only a guess: whether it is of idle code in a file that has cost too much."""
+def _skips(frame: Frame, callee: Atom, passed: list[Atom]) -> bool:
+    """Skips a call that is only a guess, if it is of idle code in a file that has cost too much."""
     if type(callee) is not Func and type(callee) is not Bound:
         return False
     function = members.function_of(callee)
     relevance = frame.machine.relevance
     if not frame.machine.economy.is_worn_file(function.closure.path):
         return False
-    return not relevance.is_potent(function) if frame.is_sketchy else relevance.is_idle(function)
+    if relevance.is_potent(function) if frame.is_sketchy else not relevance.is_idle(function):
+        return False
+    frame.machine.debts.skip(function.code, passed)
+    return True
 
 
 def construct(frame: Frame, callees: Values, arguments: Arguments, site: Site) -> Values:
@@ -133,7 +136,7 @@ def let_act(frame: Frame, passed: list[Atom], site: Site, sources: Values = ()) 
     data = derive(frame, [*passed, *sources])
     for atom in dict.fromkeys(active):
         if type(atom) is not Api:
-            if _is_negligible(frame, atom):
+            if _skips(frame, atom, []):
                 continue
             if frame.machine.economy.row is not None:
                 continue  # It is being described to the SDK. If it is no handler, the sweep calls it.

@@ -12,6 +12,7 @@ from blast_radius import ir
 from blast_radius.engine import binding, containers, expressions
 from blast_radius.engine.bearing import Bearing
 from blast_radius.engine.cells import Cell
+from blast_radius.engine.facts import Touch
 from blast_radius.engine.heap import Frame, Func, Obj
 from blast_radius.engine.values import LOST, UNKNOWN, Atom, Unknown, is_armed
 
@@ -27,9 +28,13 @@ class Debts:
         self._machine = machine
         self.runs: dict[Frame, list[Cell]] = defaultdict(list)
         """Activations that were not run again when these cells, which they had read, grew."""
-        self.skipped: set[ir.Function] = set()
+        self._skipped: set[ir.Function] = set()
         """Code of which a call was not evaluated."""
         self._lent: dict[ir.Function, dict[Obj, None]] = defaultdict(dict)
+
+    def skip(self, code: ir.Function, passed: Iterable[Atom]) -> None:
+        self._skipped.add(code)
+        self.lend(passed, code)
 
     def lend(self, atoms: Iterable[Atom], code: ir.Function) -> None:
         """This code may change these objects, although it was not shown them."""
@@ -38,19 +43,19 @@ class Debts:
             if type(atom) is Obj:
                 lent[atom] = None
 
-    def pay(self, live: list[Frame]) -> bool:
-        """Returns whether anything was owed."""
-        machine, bearing = self._machine, Bearing(live)
+    def pay(self, live: list[Frame], files: set[str]) -> bool:
+        """Only stores in these files can bear on a target. Returns whether anything was owed."""
+        machine, bearing = self._machine, Bearing([frame for frame in live if frame.path in files])
         self._stand_in_for_closures(live, bearing)
         activations: dict[ir.Function, list[Frame]] = defaultdict(list)
         for frame in live:
-            if frame.function and frame.function.code in self._lent:
+            if frame.function and frame.function.code in self._lent and frame.path in files:
                 activations[frame.function.code].append(frame)
         for code, frames in activations.items():
             for obj, key in self._missed_stores(code, frames):
                 if bearing.of_key(obj, key):
                     _open(obj, key)
-        steps, files = machine.steps, {frame.path for frame in live}
+        steps = machine.steps
         while self._run_again(bearing, files):
             machine.settle()
             machine.catch_up()
@@ -60,7 +65,7 @@ class Debts:
         """Where the calls that were evaluated stored, the others may too, or on their own arguments instead."""
         given = {atom for frame in frames for atom in binding.arguments_of(frame)}
         stored = _stores_of(frames)
-        was_skipped = code in self.skipped
+        was_skipped = code in self._skipped
         keys = dict.fromkeys([key for obj, key in stored if obj is None or (was_skipped and obj in given)])
         yield from ((obj, key) for obj in self._lent[code] for key in keys)
         yield from ((obj, key) for obj, key in stored if was_skipped and obj and obj.is_kept and obj not in given)
@@ -68,7 +73,7 @@ class Debts:
     def _run_again(self, bearing: Bearing, files: set[str]) -> bool:
         runs, self.runs = self.runs, defaultdict(list)
         for frame, cells in runs.items():
-            if frame.path not in files:
+            if frame.path not in files or (frame.registers and Touch not in map(type, frame.facts)):
                 continue
             stored = _stores_of([frame])
             passes_on = (frame.has_effects or stored) and any(bearing.names_a_target(cell.values) for cell in cells)

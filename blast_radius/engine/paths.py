@@ -39,7 +39,7 @@ def resolved(frame: Frame, values: Values) -> Values:
     for piece in text.texts(frame, values):
         start, *rest = piece.parts if type(piece) is Text else (piece,)
         if type(start) is Input or (type(start) is Unknown and not start.plain):
-            piece = make_text((unknown(origins_of((start,)), rooted=True), *rest))  # type: ignore[arg-type]
+            piece = make_text((unknown(origins_of((start,)), rooted=True), *rest))
         found.append(piece)
     return unique(found)
 

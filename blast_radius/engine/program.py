@@ -51,11 +51,11 @@ class Program:
         self._sweep()
 
     def read_dead_code(self) -> None:
-        """Evaluate the arms that constants ruled out. This blurs who calls what, so it comes last."""
+        """Evaluate idle code and the arms that constants ruled out. This blurs who calls what, so it comes last."""
         self._bearing_files = set()
         self._sweep()
         self._force_dead_arms()
-        while self.machine.debts.pay([frame for frame in self.live if frame.path in self._bearing_files]):
+        while self.machine.debts.pay(self.live, self._bearing_files):
             self._sweep()
             self._force_dead_arms()
 
@@ -149,8 +149,10 @@ class Program:
         for frame in makers:
             for function in frame.defined if not _class_body(frame) else ():
                 is_called = (function, frame.context) in called or (function, SHARED) in called
-                is_left = isinstance(function, Func) and (function.is_stored or function.escaped) and not is_called
-                if isinstance(function, Func) and is_left and function not in frame.adopted:
+                if not isinstance(function, Func) or is_called or function in frame.adopted:
+                    continue
+                # Where tools share the maker, values are too rough to show where its closures go.
+                if function.is_stored or function.escaped or frame.context == SHARED:
                     frame.adopted += (function,)
                     self.machine.call_adopted(frame)
                     adopted = True

@@ -30,8 +30,7 @@ def as_before(caller: Frame, function: Func, arguments: Arguments, site: Site) -
         return ()
     if latest.function is not function and relevance.holds_work(caller, function):
         return ()
-    caller.machine.debts.skipped.add(function.code)
-    caller.machine.debts.lend(passed, function.code)
+    caller.machine.debts.skip(function.code, passed)
     code = [atom for atom in latest.result.values if not is_bulk((atom,))] if latest.function is function else []
     return (*code[:2], unknown(survey(caller, passed), lost=True))
 
