@@ -26,8 +26,7 @@ PYTHON = {
     "a string that doubles by other means": "x = 'aa'\n" + lines("x = f'{x}{x}'.replace('a', x) * 2 % x", 100),
     "a list that doubles": "x = ['a', 'b']\n" + lines("x = [*x, *x] + x", 60),
     "a tree that doubles": "x = ['a']\n" + lines("x = [x, {'k': x}]", 200),
-    "calls that fan out": lines("def f$n(a): return f$m(a + 'l') + f$m(a + 'r')", 20)
-    + "def f20(a): return a\n"
+    "calls that fan out": lines("def f$n(a): return f$m(a + 'l') + f$m(a + 'r')", 20) + "def f20(a): return a\n"
     "x = f0('')\n",
     "closures that fan out": "def twice(f): return lambda a: f(f(a))\ng = lambda a: a + 'x'\n"
     + lines("g = twice(g)", 50)

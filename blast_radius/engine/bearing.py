@@ -1,6 +1,7 @@
 """Tells which cells bear on a target that is so far known in full. Only there can a missed store hide anything."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable
 
 from blast_radius.engine.cells import Cell
@@ -26,10 +27,15 @@ def fixed_touches(live: list[Frame]) -> list[tuple[Frame, Touch]]:
 
 def files_that_bear(live: list[Frame]) -> set[str]:
     """Those that imports link, in either direction, to such an effect. Nothing in another file can reach it."""
+    linked: dict[str, set[str]] = defaultdict(set)
+    for importer, paths in live[0].machine.imported_by.items() if live else ():
+        linked[importer.path].update(paths)
+        for path in paths:
+            linked[path].add(importer.path)
     found = list({frame.path for frame, _ in fixed_touches(live)})
     seen = set(found)
     for path in found:
-        fresh = live[0].machine.linked[path] - seen
+        fresh = linked[path] - seen
         seen |= fresh
         found += fresh
     return seen

@@ -85,6 +85,8 @@ class Economy:
         self.reruns = 0
         """How many of the activations on the stack have run before."""
         self.is_sweeping = False
+        self.detached: set[str] = set()
+        """Bundles that are no part of the server. Their idle code is not called at all."""
         self._on_tools = 0
         self._idle_steps: dict[str, int] = defaultdict(int)
         self._idle_steps.update(dict.fromkeys(self._bundles, _IDLE_STEPS_PER_FILE + 1))
@@ -227,6 +229,8 @@ class Economy:
         if not self.is_dear(function.closure.path) or self.row is not None:
             return False
         account = self._accounts[function.code]
+        if function.closure.path in self.detached and not account.has_effects:
+            return True
         allowance = 0 if caller.is_sketchy else _BEFORE_BLURRING + account.worth * self.is_cheap(function)
         return not account.has_effects and account.spent > allowance
 

@@ -49,12 +49,11 @@ class Machine:
         self.problems: dict[str, BlindSpot] = {}
         self.modules: dict[str, Frame] = {}
         self.imported_by: dict[Frame, dict[str, None]] = {}
-        self.linked: dict[str, set[str]] = defaultdict(set)
-        """For each file, those that it imports and those that import it."""
         self.covered: dict[ir.Node, int] = {}
         """The arms that some activation takes; see `Frame.arms`."""
         self.arm_indexes: dict[ir.Branch, choices.ArmIndex] = {}
         self.builtins: dict[str, Values] = {}
+        self.libraries: dict[tuple[str, str], Values] = {}
         self.computed: dict[Hashable, Values] = {}
         """The results of library calls on plain values."""
         self.loaded = Cell()
@@ -279,5 +278,7 @@ class Machine:
 
     def _run_module(self, frame: Frame) -> Values:
         if code := self._load(frame.path):
+            if frame.runs == 1 and self.economy.is_worn_file(frame.path) and self.relevance.stands_alone(code):
+                self.economy.detached.add(frame.path)
             statements.run_block(frame, code.body)
         return NONE

@@ -13,9 +13,18 @@ _NO_CODE = Resolution()
 
 
 def import_module(frame: Frame, name: str) -> Values:
+    if found := frame.machine.libraries.get((name, frame.path)):
+        return found
     resolution = frame.machine.sources.resolve(name, frame.path)
     frame.machine.dependencies.note_import(name, resolution, frame.path)
-    return _load(frame, resolution)
+    found = _load(frame, resolution)
+    if (
+        resolution == Resolution(library=name)
+        and "." not in name
+        and not frame.machine.catalog.route(name).on_read.listed
+    ):
+        frame.machine.libraries[name, frame.path] = found  # In JavaScript, each use of a global is such an import.
+    return found
 
 
 def _load(frame: Frame, resolution: Resolution) -> Values:
@@ -29,9 +38,6 @@ def _load(frame: Frame, resolution: Resolution) -> Values:
         found = tuple([a for m in found if type(m) is Obj for a in m.cell(REPLACEMENT).read(frame) or (m,)])
     for path in resolution.also_loads:
         machine.module(path)
-    for path in resolution.paths + resolution.also_loads:
-        machine.linked[path].add(frame.path)
-        machine.linked[frame.path].add(path)
     if resolution.library.startswith("."):
         return (Api(machine.catalog.route(resolution.library)),)
     if resolution.library:

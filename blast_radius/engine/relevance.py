@@ -52,6 +52,14 @@ class Relevance:
     def is_potent(self, function: Func) -> bool:
         return self._level(function) == _STRONG
 
+    def stands_alone(self, code: ir.Function) -> bool:
+        """Whether a module imports nothing and has no way to, like a script for a web page. It can serve no tool."""
+        ambient = self._machine.catalog.route(self._machine.catalog.language.ambient_module)
+        return self._machine.keys_are_members and all(
+            name == ambient.name and (member.startswith("__") or "other" not in ambient.member(member).capabilities)
+            for name, member in self.vocabularies[code].imports
+        )
+
     def matters(self, frame: Frame) -> bool:
         return bool(frame.facts) or any(callee.is_potent for callee in frame.calls)
 

@@ -16,7 +16,13 @@ def as_before(caller: Frame, function: Func, arguments: Arguments, site: Site) -
         caller.machine.latest.get(function.code),
         caller.machine.relevance,
     )
-    if latest is None or latest.facts or latest.is_potent:
+    if latest is None:
+        is_swept = site is function.code
+        if is_swept or not relevance.is_idle(function) or any(relevance.weigh(caller, atom) for atom in passed):
+            return ()
+        caller.machine.debts.skip(function.code, passed)
+        return (unknown(survey(caller, passed), lost=True),)
+    if latest.facts or latest.is_potent:
         return ()
     if not relevance.is_idle(function):
         if not caller.machine.economy.is_worn_file(function.closure.path) or relevance.is_potent(function):

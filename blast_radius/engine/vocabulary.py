@@ -6,6 +6,8 @@ from msgspec.structs import astuple
 
 from blast_radius import ir
 
+_WITH_CHILDREN = frozenset({*ir.Node.__subclasses__(), ir.Parameter, ir.Field}) - {ir.Const}
+
 
 class Vocabulary(NamedTuple):
     """Of a function and of all that is defined inside it."""
@@ -39,10 +41,14 @@ class Vocabularies(dict[ir.Function, Vocabulary]):
             elif type(node) is ir.Function:
                 self._add_inner(found, self[node])
                 pending += [*node.parameters, node.returns]
-            elif type(node) is not ir.Const and isinstance(node, ir.Node | ir.Parameter | ir.Field):
+            elif type(node) is ir.Call:
+                pending += (node.callee, *node.positional, *node.keywords)
+            elif type(node) is ir.Set:
+                pending += (node.target, node.value)
+            elif type(node) in _WITH_CHILDREN:
                 if type(node) is ir.Operate:
                     found.members[f"__{node.operator}__"] = None
-                pending += astuple(node)
+                pending += astuple(node)  # type: ignore[arg-type]
         return found
 
     @staticmethod
