@@ -12,9 +12,9 @@ from enum import Enum
 
 from blast_radius import ir
 from blast_radius.engine.facts import WEAK_CAPABILITIES, Fact, Registration, Touch
-from blast_radius.engine.heap import SHARED, START_UP, SWEEP, Frame, Func
+from blast_radius.engine.heap import SHARED, START_UP, SWEEP, Frame, Func, Obj
 from blast_radius.engine.subjects import new_subject
-from blast_radius.engine.values import NO_ARGUMENTS, Arguments, Bound
+from blast_radius.engine.values import NO_ARGUMENTS, Arguments, Atom, Bound
 from blast_radius.engine.worth import FOR_TARGETS, FOR_WORDS, worth_of
 
 # All in steps, which are statements and library calls evaluated.
@@ -36,6 +36,7 @@ _OVER_ALL_TOOLS = 4000
 # Start-up gets far more for calls about something new, since one decorator may register every tool.
 _AT_START_UP = 600
 _ON_NEW_SUBJECTS = 12_000
+_ON_DESCRIBING = 24_000
 _ON_REGISTERING = 80_000
 _CHEAP_RUN = 40
 _BEFORE_HASTE = 600
@@ -64,6 +65,8 @@ class _Account:
         self.spent = self.with_callees = self.runs = 0
         self.spent_for: dict[int, int] = defaultdict(int)
         self.has_effects = self.registers = self.picks_code = False
+        self.describes_tools = False
+        """Outside a bundle, it returned a record with functions in it at start-up."""
         self.worth = 0
         """The steps that it may spend before it is blurred, going by what it returns and stores."""
         self.subjects: set[Hashable] = set()
@@ -114,7 +117,10 @@ class Economy:
             nearest = max([callee.registers for callee in frame.calls if not callee.is_sketchy], default=0)
             frame.registers = _CALLS_FROM_A_REGISTRATION if own else max(nearest - 1, 0)
         is_repeat = frame.function is not None and self._accounts[frame.function.code].runs
-        if is_repeat and not frame.has_effects and frame.context <= START_UP and not frame.row:
+        describes_tools = (
+            frame.is_start_up and frame.path not in self._bundles and any(map(_is_table, frame.result.values))
+        )
+        if is_repeat and not frame.has_effects and frame.context <= START_UP and not (frame.row or describes_tools):
             self._idle_steps[frame.path] += steps + _STEPS_PER_CALL
         if self.reruns or (is_repeat and frame.context <= START_UP and not frame.registers):
             self._patience[frame.path in self._bundles] -= steps + _STEPS_PER_CALL
@@ -127,6 +133,7 @@ class Economy:
             account.spent_for[frame.context] += steps + _STEPS_PER_CALL
             account.has_effects |= frame.has_effects
             account.registers |= bool(frame.registers)
+            account.describes_tools |= describes_tools
             if not account.has_effects:
                 account.picks_code |= any(type(atom) is Bound or type(atom) is Func for atom in frame.result.values)
                 account.worth = max(account.worth, frame.stores * FOR_WORDS, *map(worth_of, frame.result.values))
@@ -157,6 +164,8 @@ class Economy:
         registers, is_cheap = account.registers, self.is_cheap(function)
         if is_start_up and (self.row or registers):
             return _ON_REGISTERING
+        if is_start_up and account.describes_tools:
+            return _ON_DESCRIBING
         if not is_new or (self.is_impatient and not (is_cheap and (account.has_effects or account.picks_code))):
             return 0
         if registers and not self.is_impatient:
@@ -169,6 +178,8 @@ class Economy:
         account = self._accounts[function.code]
         is_table_row = frame.context == START_UP and frame.runs <= 4 and self.is_cheap(function)
         if (account.registers and frame.context == START_UP) or frame.row or (is_table_row and not self.is_impatient):
+            return Precision.OWN
+        if account.describes_tools and frame.is_start_up and account.spent < _ON_DESCRIBING:
             return Precision.OWN
         if frame.own_steps > _STEPS_OF_A_BUNDLE:  # Another activation would define all that is in it once more.
             return Precision.OWN
@@ -229,6 +240,8 @@ class Economy:
         if not self.is_dear(function.closure.path) or self.row is not None:
             return False
         account = self._accounts[function.code]
+        if account.describes_tools and caller.is_start_up:
+            return False
         if function.closure.path in self.detached and not account.has_effects:
             return True
         allowance = 0 if caller.is_sketchy else _BEFORE_BLURRING + account.worth * self.is_cheap(function)
@@ -272,6 +285,10 @@ class Economy:
         if over_code and not nesting and frame.runs < 4:
             return _OVER_ALL_TOOLS if frame.context > START_UP else _PER_TOOL
         return -1 if frame.runs > 4 or spent > _OVER_ALL_TOOLS // 2 else _PER_TOOL // 2 >> nesting
+
+
+def _is_table(atom: Atom) -> bool:
+    return type(atom) is Obj and atom.classes is None and atom.holds_code and atom.kind in ("list", "mapping")
 
 
 def _is_potent(fact: Fact) -> bool:
