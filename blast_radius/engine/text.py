@@ -38,7 +38,6 @@ from blast_radius.engine.widening import MOST_ALTERNATIVES, join, narrow_down, u
 Piece = str | Hole | Text
 
 _TEXTUAL = frozenset({str, Text, Env, Input, Unknown})
-_FEW_PRODUCTS = 16
 _SCHEME = re.compile(r"https?|[a-z]{2,}:/*")
 _MARKS = re.compile(f"([{MARK}])")
 
@@ -108,11 +107,9 @@ def concat(frame: Frame, operands: Iterable[Values], site: Site | None = None) -
     for operand in operands:
         options = texts(frame, operand, site)
         if len(options) > 1:
-            is_product = len(starts) > 1 and len(starts) * len(options) > _FEW_PRODUCTS
-            most = _FEW_PRODUCTS if is_product and frame.machine.economy.haste(frame) > 2 else MOST_ALTERNATIVES
-            options = _fewer(options, max(most // len(starts), 1))
+            options = _fewer(options, MOST_ALTERNATIVES // len(starts))
         starts = [start + _parts(option) for start in starts for option in options]
-    frame.machine.steps += len(starts) >> 2
+    frame.machine.steps += len(starts) >> 3
     return unique([make_text(parts) for parts in starts])
 
 
