@@ -69,14 +69,16 @@ class Cell:
         if self.readers:
             # One that keeps growing after it was read may be a loop that feeds itself, so it widens sooner.
             self.disturbances += 1
+            can_wait = Unknown in map(type, old) and is_bulk(values)
             self.wake(
-                can_wait=Unknown in map(type, old) and is_bulk(values),
+                can_wait,
+                was_open=can_wait and any(type(atom) is Unknown and not atom.plain for atom in old),
                 acts=_can_act(values, old) or (not old and not is_bulk(values)),
             )
         return True
 
-    def wake(self, can_wait: bool = False, acts: bool = False) -> None:
-        """What `can_wait` is data that is unlikely to change which code runs."""
+    def wake(self, can_wait: bool = False, acts: bool = False, was_open: bool = False) -> None:
+        """What `can_wait` is data, unlikely to change which code runs. If it `was_open`, readers saw an unknown."""
         readers, self.readers = self.readers, {}
         for frame in readers:
             if frame.running and self.holder and self.holder.is_new_to(frame):
@@ -86,11 +88,12 @@ class Cell:
             elif not acts and frame.machine.economy.is_written_off(frame):
                 self.readers[frame] = None
                 frame.leave_open()
-                if not can_wait:
+                if not was_open:
                     frame.machine.debts.runs[frame].append(self)
             elif can_wait and not frame.is_start_up:
                 self.readers[frame] = None
-                frame.machine.postponed[frame] = None
+                if not (was_open and frame.machine.economy.is_idle_news(frame)):
+                    frame.machine.postponed[frame] = None
             else:
                 frame.machine.enqueue(frame)
 

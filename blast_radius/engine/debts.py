@@ -5,7 +5,7 @@ result. What it would have *stored* is missing. That is put right here, after at
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from blast_radius import ir
@@ -13,6 +13,7 @@ from blast_radius.engine import binding, containers, expressions
 from blast_radius.engine.bearing import Bearing
 from blast_radius.engine.cells import Cell
 from blast_radius.engine.facts import Touch
+from blast_radius.engine.flow import held_by
 from blast_radius.engine.heap import Frame, Func, Obj
 from blast_radius.engine.values import LOST, UNKNOWN, Atom, Unknown, is_armed
 
@@ -76,7 +77,9 @@ class Debts:
             if frame.path not in files or (frame.registers and Touch not in map(type, frame.facts)):
                 continue
             stored = _stores_of([frame])
-            passes_on = (frame.has_effects or stored) and any(bearing.names_a_target(cell.values) for cell in cells)
+            passes_on = (frame.has_effects or stored) and any(
+                bearing.names_a_target(_seen_in(cell)) for cell in set(cells)
+            )
             if passes_on or frame in bearing.aiming or any(obj and bearing.of_key(obj, key) for obj, key in stored):
                 frame.is_owed = True
                 self._machine.enqueue(frame)
@@ -97,6 +100,10 @@ class Debts:
                     self.lend(missing, function.code)
                     if missing and (bearing.of_cell(cell) or any(map(is_armed, missing))):
                         ours.write(name.id, binding.unseen(missing))
+
+
+def _seen_in(cell: Cell) -> Sequence[Atom]:
+    return held_by(cell.holder) if cell.holder and cell is cell.holder.shape else cell.values
 
 
 def _stores_of(frames: list[Frame]) -> dict[tuple[Obj | None, str | None], None]:

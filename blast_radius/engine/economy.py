@@ -83,8 +83,8 @@ class Economy:
         bundled_bytes = sum(sizes[path] for path in self._bundles)
         # Bundles have their own, so that they cannot use up that of the code beside them.
         self._patience = [_PATIENCE_BASE + _PATIENCE_PER_BYTE * (source_bytes - bundled_bytes), _PATIENCE_BASE]
-        self.path = ""
-        """The file of the activation that is running."""
+        self.path, self.context = "", START_UP
+        """Those of the activation that is running."""
         self.reruns = 0
         """How many of the activations on the stack have run before."""
         self.is_sweeping = False
@@ -205,6 +205,10 @@ class Economy:
             return self.is_worn_file(frame.path)
         is_inert = frame.function is not None and not frame.has_effects and not frame.row
         return is_impatient and is_inert and frame.runs >= _RUNS_BEFORE_WRITING_OFF
+
+    def is_idle_news(self, reader: Frame) -> bool:
+        """Whether more data, where an unknown already was, can show nothing of what a tool's arguments reach."""
+        return SWEEP in (reader.context, self.context) and self._is_impatient_with(reader.path)
 
     def _blurs(self, function: Func, arguments: Arguments, steps: int) -> bool:
         account = self._accounts[function.code]

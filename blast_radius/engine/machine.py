@@ -139,8 +139,8 @@ class Machine:
         self.economy.reruns += frame.runs > 1
         start, in_siblings, self._steps_in_callees = self.steps, self._steps_in_callees, 0
         frame.started_at = start
-        outer = self.economy.row, self.economy.path
-        self.economy.row, self.economy.path = frame.row, frame.path
+        outer = self.economy.row, self.economy.path, self.economy.context
+        self.economy.row, self.economy.path, self.economy.context = frame.row, frame.path, frame.context
         frame.hurries_after = start + self.economy.steps_per_run(start)
         try:
             result = frame.body(frame)
@@ -152,7 +152,7 @@ class Machine:
             result = UNKNOWN
             self.give_up(frame.path, "crash", f"could not be analysed ({type(error).__name__})")
         self._depth -= 1
-        self.economy.row, self.economy.path = outer
+        self.economy.row, self.economy.path, self.economy.context = outer
         frame.running = False
         frame.locals.clear()
         frame.result.add(result)
