@@ -232,7 +232,8 @@ class TestAnnotations:
             ({"destructiveHint": False}, effect("filesystem.delete", "old.log"), "warning"),
             ({"destructiveHint": False}, effect("filesystem.delete", "${tmp}/<any-name>"), None),
             ({"destructiveHint": False}, effect("filesystem.write", "<model-chosen>"), None),
-            ({"openWorldHint": False}, effect("network.connect", "<model-chosen>"), "error"),
+            ({"openWorldHint": False}, effect("network.connect", "<model-chosen>", by=["url"]), "error"),
+            ({"openWorldHint": False}, effect("network.connect", "<model-chosen>"), "warning"),
             ({"openWorldHint": False}, effect("network.connect", "a.test"), None),
         ],
     )

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from blast_radius.divergence.breach import TOOL_NAMES, Breach, breach_by_tool, breach_by_use
 from blast_radius.divergence.wording import describe_control
 from blast_radius.model.declaration import NOT_FILES
-from blast_radius.model.inventory import MODEL_CHOSEN, Inventory
+from blast_radius.model.inventory import MODEL_CHOSEN, Effect, Inventory
 from blast_radius.model.report import Severity
 from blast_radius.model.uses import Use
 
@@ -21,7 +21,9 @@ def check_annotations(inventory: Inventory, uses: Sequence[Use]) -> Iterator[Bre
         elif hints.get("destructiveHint") is False:
             yield from _contradiction(use, "destructive-hint", "destructiveHint: false", _against_additive(use))
         if hints.get("openWorldHint") is False and use.key == "hosts" and use.chosen:
-            yield from _contradiction(use, "open-world-hint", "openWorldHint: false", "error")
+            # A host that only another tool can choose, through a client that they share, is not this one's doing.
+            is_own = isinstance(use.site, Effect) and bool(use.site.controlled_by)
+            yield from _contradiction(use, "open-world-hint", "openWorldHint: false", "error" if is_own else "warning")
 
     for tool in inventory.tools:
         if not tool.listed:
