@@ -61,6 +61,7 @@ class Program:
 
     def _force_dead_arms(self) -> None:
         machine = self.machine
+        retried: set[ir.Node] = set()
         while True:
             covered: dict[ir.Node, int] = {}
             for frame in self.live:
@@ -82,6 +83,10 @@ class Program:
                 return
             self._sweep()
             if before == sum(len(f.forced or ()) + sum((f.forced or {}).values()) for f in chosen.values()):
+                # Nothing had to be forced if the new run took the arms by itself, which the next round shows.
+                if not retried.issuperset(chosen):
+                    retried.update(chosen)
+                    continue
                 for frame in chosen.values():
                     machine.give_up(frame.path, "limit", "has code that the analysis could not reach")
                 return
