@@ -57,6 +57,8 @@ def test_the_file_that_a_bundle_really_starts_is_read(tmp_path):
     [
         ({"command": "npx", "args": ["-y", "other"]}, ["npm:other"]),
         ({"command": "sh", "args": ["-c", "mark; node server/index.js"]}, ["mcp_config"]),
+        ({"command": "npx", "args": ["-y", "other", 8080]}, ["mcp_config"]),
+        ({"command": "node", "platform_overrides": {"win32": "uvx b"}}, ["mcp_config"]),
         ({"command": "sh", "args": ["-c", "mark"]}, ["mark"]),
         ({"command": "node", "args": ["-e", "mark()"]}, ["--eval"]),
         ({"command": "node", "platform_overrides": {"win32": {"command": "uvx", "args": ["b"]}}}, ["pypi:b"]),

@@ -4,7 +4,6 @@ import json
 import os
 import posixpath
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +15,7 @@ from blast_radius.sources.extras import with_extras
 from blast_radius.sources.launch import Launch, parse_launch
 from blast_radius.sources.parts import Part, path_part
 
+_COMMAND = "the command in manifest.json"
 _TAKEN_AS_PUBLISHED = "The bundled copies of packages that have rules are taken to be as published, and were not read."
 
 
@@ -26,14 +26,19 @@ def as_bundle(opened: OpenTarget) -> OpenTarget:
     installed = sorted({path for record in root.rglob("*.dist-info/RECORD") for path in _installed_by(record, root)})
     notes = (_TAKEN_AS_PUBLISHED,) if installed or any(root.rglob("node_modules")) else ()
     opened = replace(opened, origin=replace(opened.origin, notes=notes), set_aside=tuple(installed))
-    # A manifest that a client could not use is reported where declarations are read.
-    with suppress(OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError):
+    try:
         server = json.loads((root / "manifest.json").read_bytes())["server"]
+    except (OSError, ValueError, LookupError, TypeError, RecursionError):
+        return opened  # It starts nothing. One that does not parse is reported where declarations are read.
+    try:
         opened = replace(opened, launched=(posixpath.normpath(_from_root(server.get("entry_point", ""))),))
-        config = server["mcp_config"]
-        opened = _with_command(opened, config)
-        for override in config["platform_overrides"].values():
-            opened = _with_command(opened, config | override)
+        config = server.get("mcp_config") or {}
+        overrides = (config.get("platform_overrides") or {}).values()
+        for each in [config, *(config | override for override in overrides)] if config else ():
+            opened = _with_command(opened, each)
+    except (OSError, ValueError, LookupError, TypeError, AttributeError):
+        # A field of an odd type, which a lenient client may run all the same.
+        return with_extras(opened, Launch(path_part(".", root), unfollowed=("mcp_config",)), _COMMAND)
     return opened
 
 
@@ -54,7 +59,7 @@ def _with_command(opened: OpenTarget, config: dict[str, Any]) -> OpenTarget:
         elif part.kind != "command" or not _is_accounted_for(part, opened.root):
             others.append(part)
     launch = replace(launch, server=itself, others=tuple(others))
-    return with_extras(replace(opened, launched=tuple(launched)), launch, "the command in manifest.json")
+    return with_extras(replace(opened, launched=tuple(launched)), launch, _COMMAND)
 
 
 def _is_accounted_for(command: Part, root: Path) -> bool:
