@@ -8,7 +8,9 @@ from command import REPOSITORY, write
 from judging import TODAY, effect, inventory, rules, tool
 
 from blast_radius.declarations import load_declarations
-from blast_radius.declarations.skill import Skill, read_skill
+from blast_radius.declarations.front_matter import read_front_matter
+from blast_radius.declarations.skill import Skill, skill_of
+from blast_radius.declarations.source import read_source
 from blast_radius.gate import decide
 from blast_radius.model.errors import GateError
 from blast_radius.model.inventory import BlindSpot
@@ -228,9 +230,8 @@ SKILL = "---\nname: tides\ndescription: >\n  Looks up\n  tides.\nallowed-tools: 
 @pytest.mark.parametrize("tools", ["Read Bash(make test *)", "Read, Bash(make test *)", "[Read, Bash(make test *)]"])
 def test_front_matter(tmp_path, tools):
     write(tmp_path, {"SKILL.md": "\ufeff" + SKILL.format(tools).replace("\n", "\r\n")})
-    assert read_skill(tmp_path / "SKILL.md", tmp_path) == Skill(
-        "tides", "Looks up tides.", ("Read", "Bash(make test *)")
-    )
+    top, _ = read_front_matter(read_source(tmp_path / "SKILL.md", tmp_path))
+    assert skill_of(top) == Skill("tides", "Looks up tides.", ("Read", "Bash(make test *)"))
 
 
 def test_a_skill_is_a_target_and_its_allowed_tools_are_no_bound(tmp_path):
