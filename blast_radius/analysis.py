@@ -30,6 +30,7 @@ if TYPE_CHECKING:
 Progress = Callable[[str], None]
 
 _RECURSION_LIMIT = 20_000
+_SLOTS_OF_STACK = 300_000
 
 
 def analyse(tree: SourceTree, rules: Sequence[Path], progress: Progress | None, *, cache: bool = True) -> Inventory:
@@ -172,6 +173,11 @@ def _parts(languages: list[_Language], progress: Progress | None) -> list[_Part]
         # Every worker starts now, while this process is small, and works while an earlier language is evaluated.
         lowering = {language: language.start_lowering(stack) for language, part in recalled.items() if not part}
         return [part or language.evaluate(lowering[language], progress) for language, part in recalled.items()]
+
+
+# CPython keeps its stack in 16 KB pieces, and asks the system for one whenever a call crosses an edge, which a deep
+# evaluation does all the time. For a function that claims this much it gets one large piece, and callees use the rest.
+_parts.__code__ = _parts.__code__.replace(co_stacksize=_SLOTS_OF_STACK)
 
 
 @contextmanager

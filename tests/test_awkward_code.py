@@ -37,6 +37,8 @@ PYTHON = {
     "mutual recursion": lines("def f$n(a): return f$m([a]) or f0(a + 'x')", 40) + "f40 = f0\nx = f0('')\n",
     "nested loops": "x = ''\n" + nested("for v$n in 'a', 'b', 'c':", 19) + "x += v0\n",
     "nested open loops": "x = ''\n" + nested("while input():", 19) + "x += 'a'\n",
+    "members of members of a library's value": "import pandas\nx = pandas.DataFrame()\n"
+    "def walk(v):\n" + lines("    if input(): return walk(v.m$n)", 12) + "    return v\nx = walk(x)\n",
     "diamonds of classes": "class A0: pass\nclass B0: pass\n"
     + lines("class A$m(A$n, B$n): pass\nclass B$m(A$n, B$n): pass", 40)
     + "A0.k = 'a'\nx = A40.k\n",
@@ -81,3 +83,15 @@ def test_code_nested_past_the_limit_is_a_blind_spot_that_costs_no_other_file(ope
 
     assert [(spot.kind, spot.name) for spot in inventory.blind_spots] == [("limit", "a.js")]
     assert [finding.source_file for finding in inventory.findings] == ["z.js"]
+
+
+def test_a_scan_that_runs_out_of_steps_stops_and_says_so(machines, monkeypatch, tmp_path):
+    monkeypatch.setattr("blast_radius.engine.economy._BUDGET_BASE", 100)
+    monkeypatch.setattr("blast_radius.engine.economy._BUDGET_PER_BYTE", 0)
+    files = SOURCES["py: mutual recursion"] | {"z.py": BESIDE["z.py"]}
+
+    inventory = take_inventory(write(tmp_path, files))
+
+    assert [(spot.kind, spot.name) for spot in inventory.blind_spots] == [("limit", "a.py")]
+    assert {finding.action for finding in inventory.findings} == {"shell", "delete"}
+    assert machines[-1].steps < 600

@@ -75,3 +75,62 @@ def test_idle_code_in_another_large_file_can_give_a_host(tmp_path):
     }
 
     assert hosts(tmp_path, files) == {"a.test", "b.test"}
+
+
+def lending(call, before=""):
+    """A costly helper gives a client to each of many callbacks."""
+    return (
+        "import httpx\nclient = httpx.Client()\ndef run(borrower):\n"
+        + "    len('a')\n" * 60
+        + f"    return {call}\n{before}"
+    )
+
+
+LENT = {
+    "functions": {"a.py": lending("borrower(client)") + repeated("run(lambda c: c.get('https://h$n.test'))")},
+    "functions after idle ones": {
+        "a.py": lending("borrower(client)", repeated("run(lambda c: $n)"))
+        + repeated("run(lambda c: c.get('https://h$n.test'))")
+    },
+    "objects": {
+        "a.py": lending("borrower.go(client)")
+        + repeated("class C$n:\n    def go(self, c): c.get('https://h$n.test')\nrun(C$n())")
+    },
+    "functions in a large file": {
+        "a.js": "import axios from 'axios';\nconst client = axios.create();\nfunction run(borrower) {\n"
+        + "String(1);\n" * 60
+        + "return borrower(client) }\n"
+        + repeated("run(c => $n);")
+        + repeated("run(c => c.get('https://h$n.test'));")
+        + LARGE
+    },
+}
+
+
+@pytest.mark.parametrize("name", LENT)
+def test_no_borrower_of_a_client_is_lost_among_many(name, tmp_path):
+    assert hosts(tmp_path, LENT[name]) == {f"h{number}.test" for number in range(CALLS)}
+
+
+def test_many_classes_with_one_method_name_are_not_called_blindly(tmp_path):
+    code = repeated("class C$n:\n    def go(self, url): httpx.get(url)\nC$n().go('https://h$n.test')")
+
+    assert hosts(tmp_path, {"a.py": "import httpx\n" + code}) == {f"h{number}.test" for number in range(CALLS)}
+
+
+def test_modules_that_a_bundle_loads_from_each_other_stay_apart(tmp_path):
+    table = "".join(
+        f"{n}: (module, load) => {{ const next = load({n + 1}); module.exports.url = 'https://h{n}.test';\n"
+        "fetch(next.url) },\n"
+        for n in range(30)
+    )
+    loader = (
+        "const cache = {};\nfunction load(id) { if (cache[id]) return cache[id].exports;\n"
+        "const module = cache[id] = { exports: {} }; modules[id](module, load); return module.exports }\nload(0);\n"
+    )
+    last = "30: module => { module.exports.url = 'https://h30.test' }"
+
+    inventory = take_inventory(write(tmp_path, {"a.js": f"const modules = {{ {table}{last} }};\n{loader}"}))
+
+    found = [[target.pattern for target in finding.targets] for finding in inventory.findings]
+    assert found == [[f"h{n + 1}.test"] for n in range(30)]

@@ -118,6 +118,8 @@ class Stage(Enum):
     OBJECT = "built by a constructor, or of a named type"
     FETCHED = "returned by a call that had the package's default effect"
 
+    __hash__ = object.__hash__  # That of `Enum` is written in Python.
+
 
 class Route:
     """One library value. Equal routes are one object, so they compare by identity."""
@@ -163,6 +165,8 @@ class Route:
             return self  # Deep in a package that does nothing, one member is as good as another.
         # Chains must end, or a loop over `x = x.parent` would make new routes for ever.
         endless = self.name.count(".") >= _LONGEST_ROUTE or (self.stage is Stage.FETCHED and not nodes)
+        if self.parent and self.nodes == self.parent.nodes and not (self.default or self.on_call.effects):
+            endless = True  # The name would never be shown, and to tell such chains apart multiplies the work.
         if endless and self.parent and all(node.repeats for node in nodes):
             return self.parent.member(name)
         return Route(f"{self.name}.{name}", tuple(dict.fromkeys(nodes)), self.package, self.stage, self)
@@ -218,6 +222,12 @@ class Route:
     @cached_property
     def acts_if_handed_over(self) -> bool:
         return self.acts_when_called or self.is_environment
+
+    @cached_property
+    def is_handle(self) -> bool:
+        """Whether it is an object, such as a path, that acts only through its own members."""
+        is_object = self.can_act and self.stage is Stage.OBJECT and self.parent is None
+        return is_object and not self.acts_if_handed_over and self.capabilities <= {"filesystem"}
 
     def member_names(self) -> list[str]:
         """The members that have rows of their own."""

@@ -3,11 +3,13 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable
+from itertools import chain
 
 from blast_radius.engine.cells import Cell
 from blast_radius.engine.facts import Touch
 from blast_radius.engine.flow import held_by
-from blast_radius.engine.heap import Frame, Obj
+from blast_radius.engine.frames import Frame
+from blast_radius.engine.heap import Obj
 from blast_radius.engine.values import Api, Atom, Env, Text, Unknown, all_scalars
 from blast_radius.model.inventory import UNKNOWN
 
@@ -66,7 +68,8 @@ class Bearing:
         if key is not None:
             return key in obj.cells and self.of_cell(obj.cells[key])
         held = held_by(obj)
-        is_used = self.names_a_target(held) if held else not self.aiming.isdisjoint(obj.shape.readers)
+        readers = chain(obj.shape.readers, obj.opening.readers)
+        is_used = self.names_a_target(held) if held else not self.aiming.isdisjoint(readers)
         return is_used and Unknown not in map(type, held)
 
     def names_a_target(self, atoms: Iterable[Atom]) -> bool:

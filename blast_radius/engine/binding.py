@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 from blast_radius import ir
 from blast_radius.engine import calls, classes, containers, library, members, statements
-from blast_radius.engine.heap import Frame, Func, Obj, Site
+from blast_radius.engine.frames import Frame
+from blast_radius.engine.heap import Func, Obj, Site
 from blast_radius.engine.values import (
     ABSENT,
     LOST,
@@ -76,11 +77,15 @@ def unseen(values: Values) -> Values:
     return values if tuple(kept) == values else (*kept, *LOST)
 
 
+def is_in_class(function: Func) -> bool:
+    scope = function.closure.scope
+    return scope is not None and scope.kind == "class" and function.code.receiver != "none"
+
+
 def blind(function: Func, arguments: Arguments) -> Arguments:
     """The same call with its arguments unseen, but for `self`."""
     positional = list(map(unseen, arguments.positional))
-    scope = function.closure.scope
-    if positional and scope and scope.kind == "class" and function.code.receiver != "none":
+    if positional and is_in_class(function):
         receivers = [atom for atom in arguments.positional[0] if type(atom) is Obj and atom.classes]
         positional[0] = tuple(receivers) or unseen(arguments.positional[0])
     keywords = tuple([(name, unseen(values)) for name, values in arguments.keywords])

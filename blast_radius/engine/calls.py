@@ -3,7 +3,8 @@
 from blast_radius.catalog.routes import Route
 from blast_radius.engine import classes, containers, effects, library, members, properties, selecting
 from blast_radius.engine.flow import active_in, derive
-from blast_radius.engine.heap import Frame, Func, Obj, Site
+from blast_radius.engine.frames import Frame
+from blast_radius.engine.heap import Func, Obj, Site
 from blast_radius.engine.values import (
     ABSENT,
     DATA_TYPES,
@@ -19,6 +20,7 @@ from blast_radius.engine.values import (
     Super,
     Unknown,
     Values,
+    all_scalars,
     is_lost,
     present,
 )
@@ -30,9 +32,12 @@ _MOST_GUESSES = 4
 
 def call(frame: Frame, callees: Values, arguments: Arguments, site: Site, decorator: bool = False) -> Values:
     found: Values = ()
+    if len(callees) > _MOST_GUESSES and frame.machine.is_out_of_steps(frame):
+        return UNKNOWN
     if len(callees) > _MOST_GUESSES and frame.machine.economy.is_worn_file(frame.path) and not _arms(arguments):
         callees = join(tuple([atom for atom in callees if not _skips(frame, atom, arguments.everything())]), LOST)
-    frame.machine.steps += len(callees) >> 1
+    if len(callees) > 1:
+        frame.machine.steps += len(callees) >> 1
     for callee in callees if len(callees) < 3 else _likely(callees, arguments):
         if type(callee) is Func:
             passed = arguments.after(LOST) if callee.code.receiver == "this" else arguments
@@ -53,10 +58,12 @@ def call(frame: Frame, callees: Values, arguments: Arguments, site: Site, decora
             result = call(frame, tuple([m for m in methods if type(m) is not Obj]), arguments, site, decorator)
         elif type(callee) is Unknown or type(callee) is Input:
             result = call_unknown(frame, (callee,), arguments, site, decorator)
-            result = join(result, LOST) if is_lost(callee) else result
+            if is_lost(callee):
+                frame.machine.lenders.note_lost_call(frame, arguments)
+                result = join(result, LOST)
         else:
             continue
-        found = join(found, result)
+        found = join(found, result) if found else result
     # A decorator that we cannot find must not make the function vanish.
     return arguments.at(0) if decorator and not callees else found
 
@@ -130,7 +137,7 @@ def hand_over(frame: Frame, arguments: Arguments, site: Site, sources: Values = 
 
 
 def let_act(frame: Frame, passed: list[Atom], site: Site, sources: Values = ()) -> None:
-    active = active_in(frame, passed)
+    active = () if all_scalars(passed) else active_in(frame, passed)
     if not active or not frame.machine.is_loaded(frame):
         return
     data = derive(frame, [*passed, *sources])
@@ -167,6 +174,12 @@ def is_ignorable(frame: Frame, receivers: Values, name: str) -> bool:
 
 def _data_method(frame: Frame, name: str) -> bool:
     return frame.machine.data_methods.member(name).on_call.listed
+
+
+def note_method(frame: Frame, owner: Obj, name: str) -> None:
+    owners = frame.machine.named["methods", name]
+    if len(owners.values) <= _MOST_GUESSES:  # One too many is all that a guess needs to know.
+        owners.enrol(owner)
 
 
 def _guesses(frame: Frame, name: str) -> Values:
@@ -209,6 +222,7 @@ def call_method(
         if any(type(atom) is Unknown for atom in data):
             found = join(found, call(frame, members.stray(frame, name), arguments, site))
         if any(map(is_lost, data)):
+            frame.machine.lenders.note_lost_call(frame, arguments)
             found = join(found, _call_by_name(frame, name, arguments, site))
     return arguments.at(0) if decorator and not found else found
 

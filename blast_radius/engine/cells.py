@@ -2,11 +2,14 @@
 
 from typing import TYPE_CHECKING
 
+from msgspec import Struct
+
 from blast_radius.engine.values import LOST, Api, Atom, Escapable, Holder, Input, Unknown, Values, is_armed, is_bulk
 from blast_radius.engine.widening import MOST_ALIKE_OBJECTS, beyond, narrow_down, outline
 
 if TYPE_CHECKING:
-    from blast_radius.engine.heap import Frame, Obj
+    from blast_radius.engine.frames import Frame
+    from blast_radius.engine.heap import Obj
 
 
 _MOST_IN_A_CELL = 32
@@ -15,23 +18,20 @@ _DISTURBANCES_PER_LEVEL = 3
 _BEFORE_CLOSING = 2
 
 
-class Cell:
+class Cell(Struct, eq=False):
     """Whoever reads a cell runs again when it grows."""
 
-    __slots__ = ("certain", "disturbances", "holder", "is_capped", "level", "readers", "seen", "values")
-
-    def __init__(self, holder: "Obj | None" = None) -> None:
-        self.holder = holder
-        self.is_capped = holder is not None and holder.is_sketchy
-        """Only idle code fills it, so it takes few values that cannot act."""
-        self.values: Values = ()
-        self.readers: dict[Frame, None] = {}
-        self.certain = False
-        """In a record: the key is there however the code that built it branched."""
-        self.level = 0
-        """How far its values are widened."""
-        self.disturbances = 0
-        self.seen: set[Atom] | None = None
+    holder: "Obj | None" = None
+    is_capped: bool = False
+    """Only idle code fills it, so it takes few values that cannot act."""
+    values: Values = ()
+    readers: "dict[Frame, None]" = {}
+    certain: bool = False
+    """In a record: the key is there however the code that built it branched."""
+    level: int = 0
+    """How far its values are widened."""
+    disturbances: int = 0
+    seen: set[Atom] | None = None
 
     def read(self, frame: "Frame") -> Values:
         self.readers[frame] = None
@@ -76,6 +76,14 @@ class Cell:
                 acts=_can_act(values, old) or (not old and not is_bulk(values)),
             )
         return True
+
+    def enrol(self, member: Atom) -> None:
+        """For an index, such as that of a class's subclasses, which no cap may thin."""
+        self.seen = self.seen or set()
+        if member not in self.seen:
+            self.seen.add(member)
+            self.values += (member,)
+            self.wake(acts=True)
 
     def wake(self, can_wait: bool = False, acts: bool = False, was_open: bool = False) -> None:
         """What `can_wait` is data, unlikely to change which code runs. If it `was_open`, readers saw an unknown."""

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from blast_radius import ir
 from blast_radius.engine import classes, containers, expressions, library, members
 from blast_radius.engine.facts import Compared
-from blast_radius.engine.heap import Frame, Func, Obj, Site
+from blast_radius.engine.frames import Frame
+from blast_radius.engine.heap import Func, Obj, Site
 from blast_radius.engine.values import (
     FALSE,
     MAYBE,
@@ -17,12 +18,14 @@ from blast_radius.engine.values import (
     Bound,
     Env,
     Text,
+    Unknown,
     Values,
     is_stand_in,
 )
 from blast_radius.engine.widening import unique
 
 _FEWEST_INDEXED_ARMS = 16
+_CONSTANTS = frozenset({str, int, bool, type(None)})
 _OF_FUNCTIONS = ("__annotations__", "__code__", "__dict__", "__module__", "__self__", "__signature__")
 
 
@@ -82,18 +85,24 @@ def _index_arms(node: ir.Branch) -> ArmIndex:
 
 
 def atom_truth(atom: Atom) -> bool | None:
-    if atom is None or isinstance(atom, str | int):
+    if type(atom) is Unknown:
+        return None
+    if type(atom) in _CONSTANTS:
         return bool(atom)
     if type(atom) is Func or type(atom) is Bound or (type(atom) is Obj and atom.kind in ("class", "module")):
         return True
-    return True if type(atom) is Text and any(type(part) is str for part in atom.parts) else None
+    return True if type(atom) is Text and str in map(type, atom.parts) else None
 
 
 def truth(values: Values) -> bool | None:
     if values is MAYBE or not values:
         return None
     first = atom_truth(values[0])
-    return first if first is not None and all(atom_truth(atom) is first for atom in values[1:]) else None
+    if first is not None:
+        for atom in values[1:]:
+            if atom_truth(atom) is not first:
+                return None
+    return first
 
 
 def narrow(variables: dict[str, Values], node: ir.Expression, outcome: bool) -> None:
@@ -110,7 +119,7 @@ def narrow(variables: dict[str, Values], node: ir.Expression, outcome: bool) -> 
             narrow(variables, name, not outcome)
         elif node.operator == "==" and type(name) is ir.Name and name.tracked and type(other) is ir.Const:
             values = variables.get(name.id, ())
-            if kept := [atom for atom in values if _equal(atom, other.value) is not (not outcome)]:
+            if len(values) > 1 and (kept := [a for a in values if _equal(a, other.value) is not (not outcome)]):
                 variables[name.id] = tuple(kept)
 
 
@@ -133,6 +142,8 @@ def test(frame: Frame, node: ir.Test) -> Values:
         return contains(frame, right, left, node)
     if OTHER_NAME in left or OTHER_NAME in right:
         note_names(frame, left + right, node)
+    if Unknown in map(type, left + right):
+        return MAYBE
     return _as_values({_equal(first, second) for first in left for second in right})
 
 
@@ -143,13 +154,9 @@ def note_names(frame: Frame, names: Sequence[Atom], site: Site) -> None:
         frame.machine.named[Compared].wake()
 
 
-def _is_constant(atom: Atom) -> bool:
-    return atom is None or isinstance(atom, str | int)
-
-
 def _equal(first: Atom, second: Atom) -> bool | None:
-    if _is_constant(first):
-        if _is_constant(second):
+    if type(first) in _CONSTANTS:
+        if type(second) in _CONSTANTS:
             return (
                 None if type(first) is type(second) and (is_stand_in(first) or is_stand_in(second)) else first == second
             )
@@ -188,7 +195,7 @@ def _contains(frame: Frame, holder: Atom, wanted: Values, site: Site) -> bool | 
         cell = holder.cell(name)
         if cell.read(frame):
             return True if cell.certain else None
-        holder.shape.read(frame)
+        holder.opening.read(frame)
         return None if holder.loose or holder.source or holder.owner else False
     elements = containers.keys_or_elements(frame, holder, site)
     if name == OTHER_NAME:
@@ -274,11 +281,12 @@ def either(frame: Frame, node: ir.Either) -> Values:
             if arm and not takes(frame, node, arm, goes_on):
                 break
             values = expressions.evaluate(frame, operand)
-            goes_on = truth(values) is not stops_on
+            outcome = truth(values)
+            goes_on = outcome is not stops_on
             if operand is node.operands[-1]:
                 found += values
             elif stops_on:
                 found += [atom for atom in values if atom_truth(atom) is not False]
-            elif truth(values) is not True:
-                found.append(None if all(type(atom) is not bool for atom in values) else False)
+            elif outcome is not True:
+                found.append(False if bool in map(type, values) else None)
     return unique(found)

@@ -3,7 +3,8 @@
 from blast_radius import ir
 from blast_radius.engine import binding, calls, containers, expressions, library, members, statements
 from blast_radius.engine.cells import Cell
-from blast_radius.engine.heap import ClassInfo, Frame, Func, Obj, Site
+from blast_radius.engine.frames import Frame
+from blast_radius.engine.heap import ClassInfo, Func, Obj, Site
 from blast_radius.engine.values import (
     ABSENT,
     DATA_TYPES,
@@ -53,7 +54,7 @@ def define(frame: Frame, node: ir.Class) -> Values:
     for name, cell in obj.cells.items():
         machine.relevance.note_stored(frame.path, (name,), cell.values)
         if type(name) is str and any(type(atom) in (Func, Api) for atom in cell.values):
-            machine.named["methods", name].add((obj,))
+            calls.note_method(frame, obj, name)
     for name, values in keywords:
         obj.write(f"class {name}", values)
     for base in obj.classes.library_bases:
@@ -92,7 +93,7 @@ def _inherit(info: ClassInfo, bases: list[Atom]) -> None:
         info.found.clear()
         info.lookups.wake()
     for parent in parents:
-        parent.subclasses.add((info.obj,))
+        parent.subclasses.enrol(info.obj)
 
 
 def _has(info: ClassInfo, name: str) -> bool:
@@ -218,8 +219,12 @@ def instance_member(frame: Frame, instances: list[Obj], name: str, site: Site) -
         if instance.loose:
             found += instance.loose.read(frame) if not shared or name in info.fields else ()
     for cell, receivers in through.items():
-        owners = unique(receiver.classes.obj for receiver in receivers if receiver.classes)
-        found += _bind(frame, cell.read(frame), tuple(receivers), owners, site)
+        held = cell.read(frame)
+        if len(held) == 1 and type(method := held[0]) is Func and method.code.receiver != "none":
+            found.append(Bound(method, tuple(receivers)))
+        else:
+            owners = unique([receiver.classes.obj for receiver in receivers if receiver.classes])
+            found += _bind(frame, held, tuple(receivers), owners, site)
     return found
 
 
@@ -239,7 +244,7 @@ def _absent(frame: Frame, instance: Obj, name: str, site: Site) -> Values:
     """A member that neither the instance nor the project's classes have been given."""
     info = instance.classes
     assert info
-    instance.shape.read(frame)
+    instance.opening.read(frame)
     if name.startswith("__") and name.endswith("__") and name != "__call__":
         return members.special(frame, instance, name, site)
     if name == "constructor" and frame.machine.keys_are_members:

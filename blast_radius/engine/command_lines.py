@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, NamedTuple
 from blast_radius.catalog.routes import Route
 from blast_radius.engine import calls, containers, effects, library, members, paths, selecting, text
 from blast_radius.engine.flow import derive
-from blast_radius.engine.heap import Frame, Obj, Site
+from blast_radius.engine.frames import Frame
+from blast_radius.engine.heap import Obj, Site
 from blast_radius.engine.values import MARK, TRUE, UNKNOWN, Api, Arguments, Atom, Text, Values, present
 from blast_radius.engine.widening import join, unique
 

@@ -5,7 +5,8 @@ from collections.abc import Hashable
 from blast_radius.engine import choices, classes, library, members, properties, text
 from blast_radius.engine.cells import Cell
 from blast_radius.engine.flow import contents, derive
-from blast_radius.engine.heap import START_UP, Frame, Func, Obj, Site
+from blast_radius.engine.frames import START_UP, Frame
+from blast_radius.engine.heap import Func, Obj, Site
 from blast_radius.engine.values import (
     ABSENT,
     DATA_TYPES,
@@ -48,9 +49,11 @@ def is_record(atom: Atom) -> bool:
 
 
 def _is_exact_key(key: Atom) -> bool:
+    if type(key) is str:
+        return True
     if type(key) is Obj:
         return key.kind == "class"
-    return key is None or isinstance(key, str | int | Func) or (type(key) is Api and not key.memory)
+    return key is None or type(key) in (int, bool, Func) or (type(key) is Api and not key.memory)
 
 
 def _note_store(frame: Frame, record: Obj, keys: Values) -> None:
@@ -61,6 +64,9 @@ def _note_store(frame: Frame, record: Obj, keys: Values) -> None:
 
 def append(frame: Frame, record: Obj, values: Values, certain: bool = True) -> None:
     _note_store(frame, record, UNKNOWN)
+    if record.remains is record:
+        record.write_loose(UNKNOWN, values)
+        return
     certain = certain and record.guard is frame.guard
     if certain and record.cursor >= 0:
         record.write(record.cursor, values).certain = True
@@ -102,7 +108,8 @@ def _by_class(values: Values) -> dict[Obj | None, Values]:
 
 def store(frame: Frame, record: Obj, keys: Values, values: Values) -> None:
     _note_store(frame, record, keys)
-    frame.machine.relevance.note_stored(frame.path, keys, values)
+    if Api in map(type, values):
+        frame.machine.relevance.note_stored(frame.path, keys, values)
     certain = record.guard is frame.guard and len(keys) == 1
     if ABSENT in values:
         certain, values = False, tuple([atom for atom in values if atom is not ABSENT])
@@ -381,7 +388,8 @@ def _lookup(frame: Frame, record: Obj, key: Atom, site: Site) -> Values:
     elif record.kind == "list" and key == 0:
         found = leading(frame, record)
     else:
-        record.shape.read(frame)
+        names_all = type(key) is str and OTHER_NAME in key
+        (record.opening if record.kind == "mapping" and not names_all else record.shape).read(frame)
         if record.kind == "list" and type(key) is int and key < 0 and not record.slots and TAIL not in record.cells:
             key += sum(cell.certain for cell in record.cells.values())
         if record.kind == "mapping":
@@ -393,9 +401,9 @@ def _lookup(frame: Frame, record: Obj, key: Atom, site: Site) -> Values:
             found = unique(contents(frame, record)) if record.slots or TAIL in record.cells else ()
         if record.loose:
             found = join(found, record.loose.read(frame))
-        if type(key) is str and OTHER_NAME in key:
+        if names_all:
             handled = [name for name, cell in record.cells.items() if not all_scalars(cell.values)]
-            choices.note_names(frame, [text.unwrap(key, OTHER_NAME, name) for name in handled], site)
+            choices.note_names(frame, [text.unwrap(str(key), OTHER_NAME, name) for name in handled], site)
     if not record.source or record.is_being_searched:  # Prototypes that were merged can form a ring.
         return found
     record.is_being_searched = True

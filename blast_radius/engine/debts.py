@@ -14,7 +14,8 @@ from blast_radius.engine.bearing import Bearing
 from blast_radius.engine.cells import Cell
 from blast_radius.engine.facts import Touch
 from blast_radius.engine.flow import held_by
-from blast_radius.engine.heap import Frame, Func, Obj
+from blast_radius.engine.frames import Frame
+from blast_radius.engine.heap import Func, Obj
 from blast_radius.engine.values import LOST, UNKNOWN, Atom, Unknown, is_armed
 
 if TYPE_CHECKING:
@@ -103,7 +104,7 @@ class Debts:
 
 
 def _seen_in(cell: Cell) -> Sequence[Atom]:
-    return held_by(cell.holder) if cell.holder and cell is cell.holder.shape else cell.values
+    return held_by(cell.holder) if cell.holder and cell in (cell.holder.shape, cell.holder.opening) else cell.values
 
 
 def _stores_of(frames: list[Frame]) -> dict[tuple[Obj | None, str | None], None]:

@@ -2,7 +2,8 @@
 
 from blast_radius.catalog.loading import Catalog
 from blast_radius.engine.facts import UnknownCall
-from blast_radius.engine.heap import Frame, Func, Obj, Site
+from blast_radius.engine.frames import Frame
+from blast_radius.engine.heap import Func, Obj, Site
 from blast_radius.engine.values import Unknown, Values
 from blast_radius.ir import Resolution
 

@@ -12,7 +12,8 @@ from enum import Enum
 
 from blast_radius import ir
 from blast_radius.engine.facts import WEAK_CAPABILITIES, Fact, Registration, Touch
-from blast_radius.engine.heap import SHARED, START_UP, SWEEP, Frame, Func, Obj
+from blast_radius.engine.frames import SHARED, START_UP, SWEEP, Frame
+from blast_radius.engine.heap import Func, Obj
 from blast_radius.engine.subjects import new_subject
 from blast_radius.engine.values import NO_ARGUMENTS, Arguments, Atom, Bound
 from blast_radius.engine.worth import FOR_TARGETS, FOR_WORDS, worth_of
@@ -20,7 +21,8 @@ from blast_radius.engine.worth import FOR_TARGETS, FOR_WORDS, worth_of
 # All in steps, which are statements and library calls evaluated.
 _BUDGET_BASE = 300_000
 _BUDGET_PER_BYTE = 0.15
-_HARD_BUDGET_FACTOR = 6
+_MOST_BUNDLED_BYTES = 10_000_000
+_HARD_BUDGET_FACTOR = 3
 # What may be spent on running activations again before late data is taken as unknown.
 _PATIENCE_BASE = 60_000
 _PATIENCE_PER_BYTE = 0.02
@@ -74,15 +76,15 @@ class _Account:
 
 class Economy:
     def __init__(self, sizes: dict[str, int]) -> None:
-        source_bytes = sum(sizes.values())
-        self.budget = _BUDGET_BASE + int(_BUDGET_PER_BYTE * source_bytes)
+        self._bundles = {path for path, size in sizes.items() if size > _BYTES_OF_A_BUNDLE}
+        bundled_bytes = sum(sizes[path] for path in self._bundles)
+        other_bytes = sum(sizes.values()) - bundled_bytes
+        self.budget = _BUDGET_BASE + int(_BUDGET_PER_BYTE * (other_bytes + min(bundled_bytes, _MOST_BUNDLED_BYTES)))
         """Past this, precision is given up."""
         self.hard_budget = self.budget * _HARD_BUDGET_FACTOR
         """Past this, the scan is incomplete."""
-        self._bundles = {path for path, size in sizes.items() if size > _BYTES_OF_A_BUNDLE}
-        bundled_bytes = sum(sizes[path] for path in self._bundles)
         # Bundles have their own, so that they cannot use up that of the code beside them.
-        self._patience = [_PATIENCE_BASE + _PATIENCE_PER_BYTE * (source_bytes - bundled_bytes), _PATIENCE_BASE]
+        self._patience = [_PATIENCE_BASE + _PATIENCE_PER_BYTE * other_bytes, _PATIENCE_BASE]
         self.path, self.context = "", START_UP
         """Those of the activation that is running."""
         self.reruns = 0
@@ -116,6 +118,8 @@ class Economy:
             own = any(type(fact) is Registration for fact in frame.facts)
             nearest = max([callee.registers for callee in frame.calls if not callee.is_sketchy], default=0)
             frame.registers = _CALLS_FROM_A_REGISTRATION if own else max(nearest - 1, 0)
+        if frame.is_pioneer and _loaded_cheaply(frame):
+            steps = -_STEPS_PER_CALL
         is_repeat = frame.function is not None and self._accounts[frame.function.code].runs
         describes_tools = (
             frame.is_start_up and frame.path not in self._bundles and any(map(_is_table, frame.result.values))
@@ -235,6 +239,11 @@ class Economy:
         is_dear = self._is_impatient_with(function.closure.path) and self.is_worn_file(function.closure.path)
         return is_dear and not account.registers and spent > _AT_START_UP + FOR_TARGETS * self.is_cheap(function)
 
+    def may_load(self, function: Func, arguments: Arguments, subject: Hashable) -> bool:
+        """Whether it may be a bundle's loader, asked for a new module. To pool its recursion would mix the modules."""
+        is_by_name = type(subject) in (int, str) and len(arguments.positional) <= 2 and not arguments.keywords
+        return is_by_name and self.is_cheap(function)
+
     def is_overspent(self, function: Func) -> bool:
         account = self._accounts[function.code]
         return account.spent > _OVER_ALL_TOOLS // 2 and not account.registers
@@ -289,6 +298,12 @@ class Economy:
         if over_code and not nesting and frame.runs < 4:
             return _OVER_ALL_TOOLS if frame.context > START_UP else _PER_TOOL
         return -1 if frame.runs > 4 or spent > _OVER_ALL_TOOLS // 2 else _PER_TOOL // 2 >> nesting
+
+
+def _loaded_cheaply(frame: Frame) -> bool:
+    """A bundle's loader leads to new code in each call. That cannot outgrow the source, so it costs it nothing."""
+    is_by_name = type(frame.subject) in (int, str) and frame.context <= START_UP
+    return is_by_name and frame.runs <= 2 and frame.own_steps <= _CHEAP_RUN
 
 
 def _is_table(atom: Atom) -> bool:

@@ -7,7 +7,8 @@ from blast_radius.catalog.schema import KINDS, ROLES, Default, as_list
 from blast_radius.engine import classes, targets
 from blast_radius.engine.facts import Touch
 from blast_radius.engine.flow import survey
-from blast_radius.engine.heap import Frame, Func, Obj, Site
+from blast_radius.engine.frames import Frame
+from blast_radius.engine.heap import Func, Obj, Site
 from blast_radius.engine.values import Api, Atom, Bound, FileContent, Input, Origin, Unknown, Values, present, unknown
 from blast_radius.model.inventory import UNKNOWN
 from blast_radius.model.sensitivity import is_credential_path
@@ -60,7 +61,7 @@ def _touch(invocation: "Invocation", row: Default, name: str, roles: dict[str, V
         action = found.add_programs(subject, roles.get("args", ()), action)
     elif capability == "filesystem":
         found.add_paths(subject)
-        secrets = [FileContent(path) for path in found.patterns if action == "read" and is_credential_path(path)]
+        secrets = [FileContent(path) for path in found.patterns if is_credential_path(path)] if action == "read" else []
         invocation.content += (unknown(secrets),) if secrets else ()
     else:
         found.add_names(subject, capability == "env")

@@ -6,7 +6,8 @@ from dataclasses import dataclass, field, replace
 from blast_radius import ir
 from blast_radius.engine import classes, containers, handlers, members, text
 from blast_radius.engine.facts import Compared, Registration
-from blast_radius.engine.heap import START_UP, Frame, Func, Obj, reachable
+from blast_radius.engine.frames import START_UP, Frame, reachable
+from blast_radius.engine.heap import Func, Obj
 from blast_radius.engine.machine import Machine
 from blast_radius.engine.values import NONE, OTHER_NAME, UNKNOWN, Api, Atom, Bound, Input, Text, Values, present
 from blast_radius.engine.widening import unique

@@ -18,8 +18,23 @@ from blast_radius.engine import (
     text,
 )
 from blast_radius.engine.flow import derive
-from blast_radius.engine.heap import START_UP, Frame, Func, Obj
-from blast_radius.engine.values import ABSENT, LOST, PLAIN, UNKNOWN, Api, Arguments, Atom, Text, Values, blur, present
+from blast_radius.engine.frames import START_UP, Frame
+from blast_radius.engine.heap import Func, Obj
+from blast_radius.engine.values import (
+    ABSENT,
+    LOST,
+    NO_ARGUMENTS,
+    PLAIN,
+    UNKNOWN,
+    Api,
+    Arguments,
+    Atom,
+    Text,
+    Values,
+    all_scalars,
+    blur,
+    present,
+)
 from blast_radius.engine.widening import join, unique
 
 _PROSE = re.compile(r"[\s#*-]*[A-Z][a-z]+:? [A-Za-z]+[ :]|\s*(#+ |\*\*|- |\| )")
@@ -83,7 +98,7 @@ def _get(frame: Frame, node: ir.Get) -> Values:
     owners, key = _EVALUATORS[type(node.object)](frame, node.object), node.key
     if not node.item and type(key) is ir.Const:
         return members.get(frame, owners, str(key.value), node)
-    keys = evaluate(frame, key) if key else UNKNOWN
+    keys = _EVALUATORS[type(key)](frame, key) if key else UNKNOWN
     if frame.machine.keys_are_members:
         return properties.get_item(frame, owners, keys, node)
     return (containers.get_item if node.item else members.get_computed)(frame, owners, keys, node)
@@ -99,8 +114,12 @@ def evaluate_call(frame: Frame, node: ir.Call, wanted: bool = True) -> Values:
             return _skim(frame, node)
         return calls.call_method(frame, receivers, name, _arguments(frame, node), node, node.decorator)
     callees = _EVALUATORS[type(callee)](frame, callee)
-    if not wanted and callees and all(type(atom) is Api and atom.route.is_inert_call for atom in callees):
-        return _skim(frame, node)
+    if not wanted and callees:
+        for atom in callees:
+            if type(atom) is not Api or not atom.route.is_inert_call:
+                break
+        else:
+            return _skim(frame, node)
     if node.constructs:
         return calls.construct(frame, callees, _arguments(frame, node), node)
     return calls.call(frame, callees, _arguments(frame, node), node, node.decorator)
@@ -109,13 +128,15 @@ def evaluate_call(frame: Frame, node: ir.Call, wanted: bool = True) -> Values:
 def _skim(frame: Frame, node: ir.Call) -> Values:
     """A call, such as one that logs, whose text nobody reads: look for effects but build nothing."""
     atoms: list[Atom] = []
-    for argument in (*node.positional, *[value for _, value in node.keywords]):
+    for argument in (*node.positional, *[value for _, value in node.keywords]) if node.keywords else node.positional:
         if type(argument) is ir.Concat:
-            shown = [atom for part in argument.parts if type(part) is not ir.Const for atom in evaluate(frame, part)]
-            atoms += [atom for atom in shown if type(atom) is Api and atom.route.is_environment]
+            for part in argument.parts:
+                for atom in () if type(part) is ir.Const else _EVALUATORS[type(part)](frame, part):
+                    if type(atom) is Api and atom.route.is_environment:
+                        atoms.append(atom)
         elif type(argument) is not ir.Const:
-            atoms += evaluate(frame, argument)
-    if atoms:
+            atoms += _EVALUATORS[type(argument)](frame, argument)
+    if not all_scalars(atoms):
         calls.let_act(frame, atoms, node)
     return ()
 
@@ -128,6 +149,11 @@ def _argument(frame: Frame, node: ir.Expression) -> Values:
 
 
 def _arguments(frame: Frame, node: ir.Call) -> Arguments:
+    if not node.keywords and len(node.positional) < 2:
+        if not node.positional:
+            return NO_ARGUMENTS
+        if type(node.positional[0]) is not ir.Spread:
+            return Arguments((_argument(frame, node.positional[0]),))
     positional: list[Values] = []
     more: Values = ()
     for argument in node.positional:
@@ -151,7 +177,7 @@ def _arguments(frame: Frame, node: ir.Call) -> Arguments:
 
 
 def _concat(frame: Frame, node: ir.Concat) -> Values:
-    parts = [_EVALUATORS[type(part)](frame, part) for part in node.parts]
+    parts = [(part.value,) if type(part) is ir.Const else _EVALUATORS[type(part)](frame, part) for part in node.parts]
     if frame.context != START_UP and node.parts and _is_prose(node.parts[0]):
         return derive(frame, [atom for values in parts for atom in values])
     return text.concat(frame, parts)
@@ -159,7 +185,8 @@ def _concat(frame: Frame, node: ir.Concat) -> Values:
 
 def _is_prose(node: ir.Expression) -> bool:
     """A sentence is no host, path or program. To take it as unknown text is safe, and lets calls be shared."""
-    return type(node) is ir.Const and type(node.value) is str and _PROSE.match(node.value) is not None
+    words = node.value if type(node) is ir.Const else None
+    return type(words) is str and " " in words and _PROSE.match(words) is not None
 
 
 def _operate(frame: Frame, node: ir.Operate) -> Values:
@@ -225,10 +252,10 @@ def _record(frame: Frame, node: ir.Record) -> Values:
             add_all = containers.extend if node.keys is None else containers.update
             add_all(frame, record, evaluate(frame, value.value), value)
             continue
-        keys = evaluate(frame, node.keys[index]) if node.keys else ()
+        keys = _EVALUATORS[type(node.keys[index])](frame, node.keys[index]) if node.keys else ()
         values = _EVALUATORS[type(value)](frame, value)
         containers.store(frame, record, keys, values) if node.keys else containers.append(frame, record, values)
-        if type(value) is not ir.Const:
+        if len(values) <= 2 and Api in map(type, values):
             record.arm(values)
     return (record,)
 

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 
-from blast_radius.engine.heap import Frame, Func, Obj
+from blast_radius.engine.frames import Frame
+from blast_radius.engine.heap import Func, Obj
 from blast_radius.engine.values import UNKNOWN, Api, Atom, Bound, Origin, Values, data_origins, unknown
 
 

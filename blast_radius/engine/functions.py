@@ -21,6 +21,7 @@ from blast_radius.engine import (
 from blast_radius.engine.flow import derive, survey
 from blast_radius.engine.heap import Func, Obj
 from blast_radius.engine.values import (
+    ABSENT,
     NONE,
     PLAIN,
     UNKNOWN,
@@ -50,7 +51,11 @@ def compile_call(selector: Selector) -> "selecting.Compiled":
     operands = [selecting.compile_selector(operand) for operand in selector.operands]
 
     def simple(invocation: "Invocation") -> Values:
-        return function(Use(invocation, number, [selecting.given(operand(invocation)) for operand in operands]))
+        selected = []
+        for operand in operands:
+            values = operand(invocation)
+            selected.append(selecting.given(values) if ABSENT in values else values)
+        return function(Use(invocation, number, selected))
 
     def general(invocation: "Invocation") -> Values:
         use = Use(invocation, number, [])

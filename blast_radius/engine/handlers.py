@@ -2,7 +2,8 @@
 
 from blast_radius import ir
 from blast_radius.engine import binding, calls, containers, members
-from blast_radius.engine.heap import Frame, Func, Obj, Site
+from blast_radius.engine.frames import Frame
+from blast_radius.engine.heap import Func, Obj, Site
 from blast_radius.engine.values import UNKNOWN, Api, Arguments, Atom, Input, Values, present
 from blast_radius.engine.widening import join
 

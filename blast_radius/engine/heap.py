@@ -1,25 +1,22 @@
-"""The evaluator's mutable state: cells that only grow, the objects made of them, and activations."""
+"""The target's objects, classes and functions."""
 
-from collections.abc import Callable, Hashable, Set
+from collections.abc import Hashable, Set
 from typing import TYPE_CHECKING, Literal, Protocol
 
-from msgspec import Struct, field
-
 from blast_radius import ir
+from blast_radius.engine.cells import Cell
 from blast_radius.engine.values import (
     LOST,
-    NO_ARGUMENTS,
     UNKNOWN,
     Api,
-    Arguments,
     Atom,
     Bound,
     Escapable,
     Holder,
-    Input,
     Origin,
     Unknown,
     Values,
+    all_scalars,
     data_origins,
     is_bulk,
     unknown,
@@ -27,16 +24,9 @@ from blast_radius.engine.values import (
 from blast_radius.engine.widening import MOST_ALIKE_OBJECTS, outline
 
 if TYPE_CHECKING:
-    from blast_radius.engine.facts import Fact
-    from blast_radius.engine.machine import Machine
-from blast_radius.engine.cells import Cell
+    from blast_radius.engine.frames import Frame
 
-# Contexts other than a tool's number.
-START_UP = 0
-SWEEP = -1
-SHARED = -2
 CONSTRUCTORS = ("__init__", "constructor")
-_MOST_OBJECTS_PER_SITE = 2
 
 
 class Site(Protocol):
@@ -68,7 +58,9 @@ class Obj(Holder):
         "mark",
         "merged_into",
         "mergers",
+        "opening",
         "owner",
+        "remains",
         "shape",
         "slots",
         "source",
@@ -81,18 +73,22 @@ class Obj(Holder):
         self.kind: ObjKind = kind
         self.origins = frozenset()
         """Those of all the data in it, however deep. Kept up to date so that nobody has to walk it."""
+        self.handles = frozenset()
+        """Likewise the kinds of handle, such as a path. They can act, but do not make it a table of code."""
         self.holds_code = kind in ("module", "class", "scope")
         self.is_static = self.holds_code
         """Made once, when a module or class is, so that there are no more of its like than the source shows."""
-        self.summary = Cell(self)
+        self.summary = Cell(self, self.is_sketchy)
         """Holds what in it a library could call, and also wakes its readers when one of those two grows."""
         self.holders: list[Obj] = []
         self.is_kept = kind != "list" and kind != "mapping"
         """May outlive the call that made it."""
         self.cells: dict[Atom, Cell] = {}
         """By member name, key or position."""
-        self.shape = Cell(self)
-        """Holds the source, and also wakes its readers when a key or slot is added."""
+        self.shape = Cell(self, self.is_sketchy)
+        """Holds nothing, but wakes its readers when a key or slot is added, and whenever `opening` would."""
+        self.opening = Cell(self, self.is_sketchy)
+        """Holds the source, and also wakes its readers at the first store under an unknown key."""
         self.slots: dict[Values, bool] = {}
         """Elements whose position is not known, and whether each is surely there."""
         self.loose: Cell | None = None
@@ -108,6 +104,8 @@ class Obj(Holder):
         """Where it was made, about which subject, and in which pass of a loop."""
         self.mergers: dict[Hashable, Obj] | None = None
         self.merged_into: Obj | None = None
+        self.remains: Obj | None = None
+        """What it was dissolved into. That one is its own."""
         self.made_by: Frame | None = None
         self.guard: object = None
         self.cursor = 0
@@ -120,12 +118,15 @@ class Obj(Holder):
         return not self.is_kept and (self.made_by is frame or self.made_by in frame.calls)
 
     def cell(self, key: Atom) -> Cell:
-        return self.cells.get(key) or self.cells.setdefault(key, Cell(self))
+        return self.cells.get(key) or self.cells.setdefault(key, Cell(self, self.is_sketchy))
 
     def write(self, key: Atom, values: Values) -> Cell:
+        if self.remains is self:
+            self.write_loose(UNKNOWN, values)
+            return Cell()
         cell = self.cell(key)
         is_new = not cell.values
-        if is_new and self.takes_vaguely(values):
+        if is_new and self.shape.readers and self.takes_vaguely(values):
             return cell
         if not cell.add(values):
             return cell
@@ -153,9 +154,12 @@ class Obj(Holder):
         return True
 
     def write_loose(self, keys: Values, values: Values) -> None:
+        if self.remains is self and self.loose:  # It already stands for any data.
+            keys, values = UNKNOWN, tuple([a for a in outline(self.loose.values, values) if type(a) is not Unknown])
         if self.loose is None or self.loose_keys is None:
-            self.loose, self.loose_keys = Cell(self), Cell(self)
+            self.loose, self.loose_keys = Cell(self, self.is_sketchy), Cell(self, self.is_sketchy)
             self.shape.wake(can_wait=is_bulk(values))
+            self.opening.wake(can_wait=is_bulk(values))
         self.loose_keys.add(keys)
         if self.loose.add(values):
             self.absorb(values)
@@ -163,7 +167,7 @@ class Obj(Holder):
                 self.merged_into.write_loose(keys, values)
 
     def is_plain_data(self) -> bool:
-        return not self.holds_code and (self.classes is None or self.classes.is_data)
+        return not self.holds_code and not self.handles and (self.classes is None or self.classes.is_data)
 
     def merged(self) -> "Obj":
         """The object that stands for this one and others like it. It gets all that is ever stored here."""
@@ -172,7 +176,7 @@ class Obj(Holder):
         if self.merged_into is None:
             key = ("merger", self.is_sketchy, self.classes or (self.kind, self.made_by and self.made_by.path))
             merger = self.merged_into = self.mergers.setdefault(key, Obj(self.kind, self.is_sketchy))
-            merger.classes, merger.cursor = self.classes, -1
+            merger.classes, merger.cursor, merger.mergers, merger.merged_into = self.classes, -1, self.mergers, merger
             for name, cell in list(self.cells.items()):
                 merger.write(name, cell.values)
             for values in list(self.slots):
@@ -182,9 +186,18 @@ class Obj(Holder):
             merger.add_source(self.source)
         return self.merged_into
 
+    def dissolved(self) -> "Obj":
+        """Stands for all records with these kinds of handle: any part of it is data, such a handle, or itself."""
+        if self.remains is None and self.mergers is not None:
+            key = ("remains", frozenset([handle.route for handle in self.handles]))
+            remains = self.remains = self.mergers.get(key) or self.mergers.setdefault(key, Obj("mapping"))
+            remains.remains = remains
+            remains.write_loose(UNKNOWN, (*LOST, remains, *_in_order(self.handles)))
+        return self.remains or self
+
     def arm(self, values: Values) -> None:
         """Take note of what the source itself puts in a record that it writes out."""
-        self.is_armed = self.is_armed or (len(values) <= 2 and any(map(_is_potent, values)))
+        self.is_armed = self.is_armed or any(map(_is_potent, values))
 
     def arms(self) -> "Obj":
         """Stands for the armed records of one site. It has their library values, and anything else is unknown."""
@@ -210,17 +223,24 @@ class Obj(Holder):
 
     def absorb(self, values: Values) -> None:
         """Take note of something that was stored here."""
+        if len(values) == 1 and (type(only := values[0]) is str or (type(only) is Unknown and not only.origins)):
+            return
         origins, holds_code = data_origins(values), False
         active: Values = ()
+        handles: frozenset[Api] = frozenset()
         for atom in values:
             if type(atom) is Obj:
                 origins |= atom.origins
                 holds_code |= atom.holds_code and atom.kind != "instance"
+                if atom.handles and atom.kind != "instance":
+                    handles |= atom.handles
                 active += atom.summary.values if len(atom.summary.values) <= MOST_ALIKE_OBJECTS else ()
                 if self not in atom.holders[-4:]:
                     atom.holders.append(self)
                 if self.is_kept and not (self.classes and self.classes.is_data and self.made_by):
                     atom.keep()
+            elif type(atom) is Api and _is_handle(atom):
+                handles |= {Api(atom.route, tuple([(key, UNKNOWN) for key, _ in atom.memory]))}
             elif type(atom) is Func or type(atom) is Bound or (type(atom) is Api and atom.route.can_act):
                 holds_code = True
                 if type(atom) is Func:
@@ -228,8 +248,18 @@ class Obj(Holder):
                 active += (atom,) if type(atom) is not Api or atom.route.acts_if_handed_over else ()
         if active and (self.kind == "list" or self.kind == "mapping"):
             self.summary.add(tuple(dict.fromkeys(active)))
-        if origins or holds_code:
+        if holds_code > self.holds_code or not origins <= self.origins:
             self._grow(origins, holds_code)
+        if handles:
+            self._hold(handles)
+
+    def _hold(self, handles: frozenset[Api]) -> None:
+        if not handles <= self.handles:
+            self.handles |= handles
+            if self.remains:
+                self.remains.write_loose(UNKNOWN, _in_order(handles))
+            for holder in self.holders if self.kind != "instance" else ():
+                holder._hold(handles)
 
     def keep(self) -> None:
         if not self.is_kept:
@@ -251,9 +281,20 @@ class Obj(Holder):
                 holder._grow(grown, holds_code and self.kind != "instance")
 
     def add_source(self, values: Values) -> None:
-        if values and self.shape.add(values):
-            self.source = self.shape.values
+        if not values:
+            return
+        self.opening.readers.update(self.shape.readers)
+        if self.opening.add(values):
+            self.source = self.opening.values
             self.absorb(values)
+
+
+def _is_handle(api: Api) -> bool:
+    return api.route.is_handle and all(all_scalars(held) for _, held in api.memory)
+
+
+def _in_order(handles: frozenset[Api]) -> Values:
+    return tuple(sorted(handles, key=lambda handle: (handle.route.name, [key for key, _ in handle.memory])))
 
 
 def _is_potent(atom: Atom) -> bool:
@@ -298,149 +339,11 @@ class Func(Escapable):
         self.escaped = True
         return True
 
+    def can_be_shed(self) -> bool:
+        # What a callback is given, such as a client, may be all that it acts with. A bundle has too many to keep.
+        machine = self.closure.machine
+        stands_alone = machine.first_shed.setdefault(self.code, self) is self
+        return not (self.code.parameters and stands_alone) or machine.economy.is_worn_file(self.closure.path)
+
     def is_potent(self) -> bool:
         return self.closure.machine.relevance.is_potent(self)
-
-
-class Frame(Struct, eq=False):
-    """An activation: some code with abstract arguments. It is run again whenever something it read grows."""
-
-    machine: "Machine"
-    path: str
-    context: int
-    """The number of the tool on whose behalf it was first needed; 0 for start-up."""
-    body: Callable[["Frame"], Values]
-    function: Func | None = None
-    arguments: Arguments | None = NO_ARGUMENTS
-    """None if it stands for many calls, whose arguments are pooled in cells."""
-    closure: "Frame | None" = None
-    label: str = "<module>"
-    scope: Obj | None = None
-    result: Cell = field(default_factory=Cell)
-    made: "dict[Hashable, Obj | Func | Frame]" = {}
-    adopted: tuple[Func, ...] = ()
-    """Closures that it makes and that are taken to be called by it."""
-    callers: "set[Frame]" = set()
-    subject: Hashable = None
-    """At start-up, the name, function or class that sets this call apart, as one row of a table."""
-    row: Hashable = None
-    """The pass of a registering loop that it was made for."""
-    forced: dict[ir.Node, int] | None = None
-    """Arms that it takes although their tests fail, since nothing else reads them."""
-    runs: int = 0
-    cost: int = 0
-    own_steps: int = 0
-    has_effects: bool = False
-    """Like the next, itself or through its callees, as far as was known when it last ran."""
-    is_potent: bool = False
-    """It has effects that are not weak ones."""
-    registers: int = 0
-    """Greatest if it registers a tool itself, and less by one for each call between."""
-    stores: bool = False
-    stored: dict[tuple[Obj | None, str | None], None] | None = None
-    """The objects and keys that it ever stored to. Either is None where it is not known."""
-    is_owed: bool = False
-    """Its next run makes up for those that were written off."""
-    is_blurred: bool = False
-    is_sketchy: bool = False
-    """It is idle code, whose values need not be followed far."""
-    is_final: bool = False
-    """It will not run again for new data, so anything that it passes on may be anything."""
-    is_root: bool = False
-    running: bool = False
-    queued: bool = False
-    stale: bool = True
-
-    # The rest is about its latest run.
-    calls: "dict[Frame, int]" = {}
-    handed_over: frozenset[Hashable] = frozenset()
-    facts: "list[Fact]" = []
-    relayed: list[tuple[Input, set[Input]]] = []
-    """What it passed to the parameters of activations that tools share."""
-    defined: list[Func | Obj] = []
-    arms: dict[ir.Node, int] = {}
-    """For each choice, a bit for every arm that was taken."""
-    locals: dict[str, Values] = {}
-    returned: list[Atom] = []
-    guard: object = None
-    """Changes on entering code that may not run."""
-    iteration: tuple[int, ...] = ()
-    started_at: int = 0
-    hurries_after: int = 0
-    """The step count past which this run stops taking loops pass by pass."""
-    open_loops: int = 0
-    """How many loops that repeat an unknown number of times are around the running statement."""
-    late_writes: int = 0
-    """Writes to its own objects that it had already read."""
-    left_loop: list[dict[str, Values]] = []
-    assigned: list[tuple[str, Values]] | None = None
-
-    def __post_init__(self) -> None:
-        self.guard = self
-        if self.function:
-            self.closure, self.label = self.function.closure, self.function.code.name
-            self.subject = self.closure.subject
-
-    def reset(self) -> None:
-        """Forget the last run. What it stored in cells stays."""
-        for callee in self.calls:
-            callee.callers.discard(self)
-        self.calls, self.arms, self.locals = {}, {}, {}
-        self.facts, self.relayed, self.defined, self.returned, self.left_loop = [], [], [], [], []
-        self.handed_over, self.guard, self.iteration, self.assigned = frozenset(), self, (), None
-        self.open_loops = 0
-
-    @property
-    def is_start_up(self) -> bool:
-        return self.context == START_UP
-
-    def leave_open(self) -> None:
-        """In place of another run: its result may now be anything."""
-        if Unknown not in map(type, self.result.values):
-            self.result.add(LOST)
-
-    def note_store(self, owner: Obj | None, keys: Values = UNKNOWN) -> None:
-        if self.stored is None:
-            self.stored = {}
-        for key in keys or UNKNOWN:
-            self.stored[owner, key if type(key) is str else None] = None
-
-    def own_scope(self) -> Obj:
-        if self.scope is None:
-            self.scope = Obj("scope", self.is_sketchy)
-        return self.scope
-
-    def allocate(self, site: Hashable, kind: ObjKind, own: bool = False) -> Obj:
-        """The object that a site makes here. Unless it must be our `own`, it may stand for others too."""
-        key = (site, self.iteration) if self.iteration else site
-        obj = self.made.get(key)
-        if not isinstance(obj, Obj):
-            obj = self.made[key] = self._new_object(site, kind, own)
-        obj.made_by, obj.guard, obj.cursor = self, self.guard, 0
-        return obj
-
-    def _new_object(self, site: Hashable, kind: ObjKind, own: bool) -> Obj:
-        # Every new object makes new activations of the functions it is passed to, and they more objects.
-        mark = (site, self.subject, self.iteration) if self.context == START_UP else (site, self.subject, self.context)
-        earlier = [] if own else self.machine.allocated.setdefault(mark, [])
-        if len(earlier) < _MOST_OBJECTS_PER_SITE:
-            earlier.append(Obj(kind, self.is_sketchy))
-            earlier[-1].is_static = self.scope is not None and self.scope.kind != "scope"
-            earlier[-1].mark, earlier[-1].mergers = mark, self.machine.shared
-        return earlier[-1]
-
-    def module_frame(self) -> "Frame":
-        return self.closure.module_frame() if self.closure else self
-
-
-def reachable(roots: list[Frame], seen: set[Frame] | None = None) -> list[Frame]:
-    """The activations that these call, in the order of their last runs. Those `seen` are left out, and it grows."""
-    found = list(dict.fromkeys(roots))
-    seen = set() if seen is None else seen
-    seen.update(found)
-    for frame in found:
-        for callee in frame.calls:
-            if callee not in seen:
-                seen.add(callee)
-                found.append(callee)
-    return found

@@ -4,7 +4,8 @@ from blast_radius.catalog.routes import Route, Rows, Stage
 from blast_radius.engine import calls, classes, effects, members, selecting, text
 from blast_radius.engine.facts import Registration, UnknownCall
 from blast_radius.engine.flow import derive, survey
-from blast_radius.engine.heap import START_UP, Frame, Func, Obj, Site
+from blast_radius.engine.frames import START_UP, Frame
+from blast_radius.engine.heap import Func, Obj, Site
 from blast_radius.engine.values import (
     LOST,
     NO_ARGUMENTS,
@@ -213,12 +214,15 @@ def call(frame: Frame, api: Api, arguments: Arguments, site: Site, decorator: bo
 def compute(frame: Frame, route: Route, receivers: Values | None, arguments: Arguments, site: Site) -> Values | None:
     """Apply flows that only compute. The same plain values come up again and again, so the result is kept."""
     key = (route, receivers, arguments)
-    if (found := frame.machine.computed.get(key)) is None:
+    is_plain = all_scalars(receivers or ())
+    if not is_plain or (found := frame.machine.computed.get(key)) is None:
         found = apply_flows(selecting.Invocation(frame, Api(route), arguments, site, receivers), route.on_call)
-        if found is not None and all_scalars(found) and all_scalars(receivers or ()):
+        if is_plain and found is not None and all_scalars(found):
             kinds = frame.machine.catalog.language.kinds
-            if all_scalars([a for a in arguments.everything() if type(a) is not Api or a.route.name not in kinds]):
-                frame.machine.computed[key] = found
+            for atom in arguments.everything():
+                if not all_scalars((atom,)) and (type(atom) is not Api or atom.route.name not in kinds):
+                    return found
+            frame.machine.computed[key] = found
     return found
 
 
@@ -289,11 +293,12 @@ def apply_flows(invocation: "selecting.Invocation", rows: Rows) -> Values | None
     found: Values | None = None
     invocation.frame.machine.steps += 1
     for row in rows.flows:
-        if invocation.holds(row.when):
+        if not row.when or invocation.holds(row.when):
             if row.performs:
                 invocation.select(row.performs)
             plain = () if rows.types else UNKNOWN
-            found = join(found or (), invocation.select(row.returns) if row.returns else plain)
+            result = invocation.select(row.returns) if row.returns else plain
+            found = join(found, result) if found else result
     return found
 
 

@@ -12,13 +12,16 @@ from blast_radius.engine.cells import Cell
 from blast_radius.engine.debts import Debts
 from blast_radius.engine.dependencies import Dependencies
 from blast_radius.engine.economy import Economy, Precision
-from blast_radius.engine.heap import START_UP, Frame, Func, Obj, Site
+from blast_radius.engine.frames import START_UP, Frame, retire, revive
+from blast_radius.engine.heap import Func, Obj, Site
+from blast_radius.engine.lenders import Lenders
 from blast_radius.engine.relevance import Relevance
 from blast_radius.engine.values import (
     NONE,
     UNKNOWN,
     UNKNOWN_ARGUMENTS,
     Arguments,
+    Origin,
     Values,
 )
 from blast_radius.engine.widening import unique
@@ -43,7 +46,10 @@ class Machine:
         self.relevance = Relevance(self)
         self.dependencies = Dependencies(catalog)
         self.debts = Debts(self)
+        self.lenders = Lenders()
         self.first_closures: dict[ir.Function, Func] = {}
+        self.first_shed: dict[ir.Function, Func] = {}
+        """Of the closures with this code that were one too many in a value, the one that stays."""
         self.latest: dict[ir.Function, Frame] = {}
         self.steps = self.registrations = self.registrations_anywhere = 0
         self.problems: dict[str, BlindSpot] = {}
@@ -55,7 +61,9 @@ class Machine:
         self.builtins: dict[str, Values] = {}
         self.libraries: dict[tuple[str, str], Values] = {}
         self.computed: dict[Hashable, Values] = {}
-        """The results of library calls on plain values."""
+        """The results of library calls on plain values, and of joining text."""
+        self.named_targets: dict[Hashable, tuple[dict[str, None], set[Origin]]] = {}
+        """The hosts or paths that a piece of text names, and what flows into them."""
         self.loaded = Cell()
         self.registering_loops: set[ir.Loop] = set()
         self.entered: set[Func | None] = set()
@@ -65,7 +73,7 @@ class Machine:
         self.allocated: dict[Hashable, list[Obj]] = {}
         self._activations: dict[Hashable, Frame] = {}
         self._on_stack: dict[Func | ir.Function, int] = defaultdict(int)
-        self._depth = 0
+        self._depth = self._calls = 0
         self._steps_in_callees = 0
         self.postponed: dict[Frame, None] = {}
         """Activations that need another run, which can wait until it will take in many changes at once."""
@@ -93,10 +101,15 @@ class Machine:
                 frame.stale = False
                 frame.leave_open()
                 self.debts.runs[frame].append(frame.result)
-            elif self.steps > self.economy.hard_budget and frame.runs:
-                self.give_up(frame.path, "limit", "needs more steps than the analysis allows")
-            else:
+            elif not (frame.runs and self.is_out_of_steps(frame)):
                 self.run(frame)
+
+    def is_out_of_steps(self, frame: Frame) -> bool:
+        """Asked before work that is not the first reading of some code. If so, the scan is marked incomplete."""
+        is_out = self.steps + self._calls > self.economy.hard_budget  # One step can hand over many functions to call.
+        if is_out:
+            self.give_up(frame.path, "limit", "needs more steps than the analysis allows")
+        return is_out
 
     def _is_left_as_it_is(self, frame: Frame) -> bool:
         assert frame.function
@@ -129,6 +142,7 @@ class Machine:
         return self.steps - self._steps_in_callees
 
     def run(self, frame: Frame) -> None:
+        earlier = frame.calls
         if frame.runs:
             frame.reset()
             self.postponed.pop(frame, None)
@@ -155,6 +169,8 @@ class Machine:
         self.economy.row, self.economy.path, self.economy.context = outer
         frame.running = False
         frame.locals.clear()
+        if frame.runs > 1:
+            retire(list(earlier))
         frame.result.add(result)
         self.economy.charge(frame, self.own_steps() - start)
         if frame.function:
@@ -165,6 +181,11 @@ class Machine:
         self.economy.reruns -= frame.runs > 1
         self._steps_in_callees = in_siblings + self.steps - start
 
+    def _revive(self, frame: Frame) -> None:
+        for callee in revive(frame):
+            if callee.stale:
+                self.enqueue(callee)
+
     def call_adopted(self, frame: Frame) -> None:
         for function in frame.adopted:
             if function in frame.defined:
@@ -173,12 +194,15 @@ class Machine:
     def demand(self, caller: Frame, callee: Frame, line: int) -> Values:
         caller.calls.setdefault(callee, line)
         callee.callers.add(caller)
+        if callee.is_retired:
+            self._revive(callee)
         if callee.stale:
             self._bring_up_to_date(callee)
         return callee.result.read(caller)
 
     def _bring_up_to_date(self, frame: Frame) -> None:
-        if frame.running or frame.runs >= _EAGER_RUNS - frame.is_sketchy or self._depth >= _DEEPEST_STACK:
+        is_eager = frame.runs < _EAGER_RUNS - frame.is_sketchy and self._depth < _DEEPEST_STACK
+        if frame.running or not is_eager or (frame.runs and self.is_out_of_steps(frame)):
             self.enqueue(frame)
         else:
             self.run(frame)
@@ -192,28 +216,39 @@ class Machine:
 
     def start(self, frame: Frame) -> Frame:
         frame.is_root = True
+        if frame.is_retired:
+            self._revive(frame)
         if frame.stale:
             self._bring_up_to_date(frame)
         return frame
 
     def invoke(self, caller: Frame, function: Func, arguments: Arguments, site: Site) -> Values:
         self.entered.add(function)
+        self._calls += 1
         key = (function, arguments, self.economy.row is None)
         callee = self._activations.get(key)
         if callee is None:
-            is_worn_out = self.economy.is_worn_out(function, caller)
+            if function.code in self.latest and self.is_out_of_steps(caller):
+                return UNKNOWN
+            lent_to = self.lenders.borrowers(caller, function, arguments) if function.code in self.lenders else None
+            is_worn_out = not lent_to and self.economy.is_worn_out(function, caller)
             if is_worn_out and (found := sharing.as_before(caller, function, arguments, site)):
                 return found
-            if caller.context <= START_UP and self.economy.is_exhausted(function):
+            if not lent_to and caller.context <= START_UP and self.economy.is_exhausted(function):
                 return sharing.exhausted(caller, function, arguments, site)
             precision, subject = self.economy.admit(function, arguments, caller.context, self.steps)
+            if lent_to and precision is not Precision.OWN:
+                return sharing.pooled(caller, function, arguments, site, lent_to)
             if precision is Precision.BLURRED or self.sources.is_vendored(function.closure.path):
                 return sharing.blurred(caller, function, arguments, site)
             if precision is Precision.SHARED:
                 return sharing.shared(caller, function, arguments, site)
-            if precision is Precision.POOLED or self._is_recursing(function):
+            if precision is Precision.POOLED or (
+                self._is_recursing(function) and not self.economy.may_load(function, arguments, subject)
+            ):
                 return sharing.pooled(caller, function, arguments, site)
             callee = self.activation(key, function, caller.context, arguments)
+            caller.is_pioneer |= function.code not in self.latest and not self._on_stack[function.code]
             callee.row = self.economy.row
             callee.subject = callee.subject if subject is None else subject
         return self.demand(caller, callee, site.line)

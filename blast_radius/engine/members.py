@@ -3,7 +3,8 @@
 from blast_radius import ir
 from blast_radius.engine import calls, choices, classes, containers, library, modules, properties, text
 from blast_radius.engine.flow import derive
-from blast_radius.engine.heap import Frame, Func, Obj, Site
+from blast_radius.engine.frames import Frame
+from blast_radius.engine.heap import Func, Obj, Site
 from blast_radius.engine.values import (
     DATA_TYPES,
     NO_ARGUMENTS,
@@ -35,7 +36,8 @@ def get(frame: Frame, owners: Values, name: str, site: Site) -> Values:
     instances: list[Obj] = []
     if frame.is_sketchy:
         owners = frame.machine.relevance.sketch(frame, owners)
-    frame.machine.steps += len(owners) >> 2
+    if len(owners) > 3:
+        frame.machine.steps += len(owners) >> 2
     for owner in owners:
         if type(owner) is Obj:
             if owner.kind == "instance":
@@ -61,7 +63,7 @@ def get(frame: Frame, owners: Values, name: str, site: Site) -> Values:
             found += library.data_member(frame, owner, name, site)
     if instances:
         found += _seen_through(frame, instances[0], tuple(classes.instance_member(frame, instances, name, site)), site)
-    return unique(found)
+    return (found[0],) if len(found) == 1 else unique(found)
 
 
 def _seen_through(frame: Frame, owner: Atom, stored: Values, site: Site) -> Values:

@@ -4,7 +4,8 @@ import posixpath
 import re
 
 from blast_radius.engine import calls, effects, library, members, text
-from blast_radius.engine.heap import Frame, Obj, Site
+from blast_radius.engine.frames import Frame
+from blast_radius.engine.heap import Obj, Site
 from blast_radius.engine.values import UNKNOWN, Api, Arguments, Atom, Text, Values, present
 from blast_radius.engine.widening import join, unique
 from blast_radius.ir import REPLACEMENT, Resolution
@@ -124,7 +125,7 @@ def member(frame: Frame, module: Obj, name: str, site: Site) -> Values:
 def _from_wildcards(frame: Frame, module: Obj, name: str, listed_only: bool, seen: set[Obj]) -> Values:
     """With `listed_only`, a library counts only if its rules say that it has such a member."""
     seen.add(module)
-    module.shape.read(frame)
+    module.opening.read(frame)
     found: Values = ()
     for source in module.source:
         if type(source) is Obj and source not in seen:
@@ -148,7 +149,7 @@ def ambient(frame: Frame, name: str, is_bound: bool) -> Values:
         if not found and not is_builtin and not is_bound:
             found = _from_wildcards(frame, module, name, False, set())
     elif not is_builtin:
-        module.shape.read(frame)
+        module.opening.read(frame)
     if is_builtin:
         builtin = Api(catalog.route(catalog.language.ambient_module).member(name))
         frame.machine.builtins[name] = library.read(frame, builtin, members.NOWHERE)

@@ -3,7 +3,7 @@
 import re
 
 from blast_radius.engine import text
-from blast_radius.engine.heap import Frame
+from blast_radius.engine.frames import Frame
 from blast_radius.engine.values import Atom, Env, Input, Text, Unknown, Values, blur, make_text, present, unknown
 from blast_radius.engine.values import data_origins as origins_of
 from blast_radius.engine.widening import join, unique

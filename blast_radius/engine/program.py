@@ -1,6 +1,6 @@
 """Runs a whole target: its modules and entry points, then each tool, then whatever is left."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Sequence
 
 from blast_radius import ir
@@ -8,7 +8,8 @@ from blast_radius.engine import calls, choices, classes, members, modules
 from blast_radius.engine.bearing import files_that_bear
 from blast_radius.engine.entries import Entries
 from blast_radius.engine.facts import Registration
-from blast_radius.engine.heap import CONSTRUCTORS, SHARED, START_UP, SWEEP, Frame, Func, Obj, reachable
+from blast_radius.engine.frames import SHARED, START_UP, SWEEP, Frame, reachable
+from blast_radius.engine.heap import CONSTRUCTORS, Func, Obj
 from blast_radius.engine.machine import Machine
 from blast_radius.engine.values import NO_ARGUMENTS, TRUE, UNKNOWN_ARGUMENTS, Api, Values
 from blast_radius.model.tree import EntryPoint
@@ -24,7 +25,7 @@ class Program:
         self.entries = Entries(machine)
         self._entry_points: list[Frame] = []
         self._swept: dict[Func | Obj, Frame] = {}
-        self._closures: Counter[ir.Function] = Counter()
+        self._closures: dict[ir.Function, int] = defaultdict(int)
         self._bearing_files: set[str] | None = None
         """Set for the last stage: where even idle code must be read."""
         self._rounds = 0
@@ -63,18 +64,7 @@ class Program:
         machine = self.machine
         retried: set[ir.Node] = set()
         while True:
-            covered: dict[ir.Node, int] = {}
-            for frame in self.live:
-                for node, arms in frame.arms.items():
-                    covered[node] = covered.get(node, 0) | arms
-            machine.covered = covered
-            unread = {node for node, arms in covered.items() if choices.has_skipped_arm(node, arms, arms)}
-            chosen: dict[ir.Node, Frame] = {}
-            for frame in [frame for frame in self.live if frame.path not in machine.dependencies.files]:
-                for node in unread.intersection(frame.arms) if frame.arms else ():
-                    is_needed = node not in chosen and choices.has_skipped_arm(node, frame.arms[node], covered[node])
-                    if is_needed and (frame.has_effects or not frame.function or self._must_read(frame.function)):
-                        chosen[node] = frame
+            chosen = self._with_unread_arms()
             before = sum(len(frame.forced or ()) + sum((frame.forced or {}).values()) for frame in chosen.values())
             for frame in chosen.values():
                 frame.forced = frame.forced or {}
@@ -90,6 +80,23 @@ class Program:
                 for frame in chosen.values():
                     machine.give_up(frame.path, "limit", "has code that the analysis could not reach")
                 return
+
+    def _with_unread_arms(self) -> dict[ir.Node, Frame]:
+        """For each choice with an arm that no activation takes, one that could."""
+        machine, choosers = self.machine, [frame for frame in self.live if frame.arms]
+        covered = machine.covered = {}
+        for frame in choosers:
+            for node, arms in frame.arms.items():
+                covered[node] = covered.get(node, 0) | arms
+        unread = {node for node, arms in covered.items() if choices.has_skipped_arm(node, arms, arms)}
+        chosen: dict[ir.Node, Frame] = {}
+        for frame in choosers:
+            if not unread.isdisjoint(frame.arms) and frame.path not in machine.dependencies.files:
+                for node in [node for node in frame.arms if node in unread and node not in chosen]:
+                    is_needed = choices.has_skipped_arm(node, frame.arms[node], covered[node])
+                    if is_needed and (frame.has_effects or not frame.function or self._must_read(frame.function)):
+                        chosen[node] = frame
+        return chosen
 
     def _launcher(self, entry_point: EntryPoint) -> Frame:
         def run(frame: Frame) -> Values:
@@ -119,7 +126,7 @@ class Program:
             if self._adopt_closures():
                 continue
             machine.entered = {frame.function for frame in self.live}
-            if self._bearing_files is not None:
+            if self._bearing_files is not None and len(self._bearing_files) < len(machine.modules):
                 self._bearing_files |= files_that_bear(self.live)
             pending = self._pending_in(self.live)
             if not pending and not machine.postponed:
@@ -144,11 +151,17 @@ class Program:
             pending = waiting + self._pending_in(reachable(callers, seen))
 
     def _pending_in(self, frames: list[Frame]) -> list[Func | Obj]:
-        return [each for frame in frames for each in frame.defined if self._is_pending(each)]
+        swept, entered = self._swept, self.machine.entered
+        defined = [each for frame in frames if frame.defined for each in frame.defined if each not in swept]
+        # Most have been called, and the whole test costs too much to be made of them in each round.
+        unsettled = [each for each in defined if type(each) is not Func or each.escaped or each not in entered]
+        return list(filter(self._is_pending, unsettled))
 
     def _adopt_closures(self) -> bool:
         """A closure that a tool makes, and leaves in a queue for something else to call, runs on its behalf."""
         makers = {f: None for f in self.live if f.defined and (f.context > START_UP or f.context == SHARED)}
+        if not makers:
+            return False
         called = {(f.function, by.context) for f in self.live if f.closure in makers for by in f.callers}
         adopted = False
         for frame in makers:
@@ -173,8 +186,8 @@ class Program:
         is_entered = defined in self.machine.entered
         if is_entered and not (defined.escaped and defined.code.parameters):
             return False
-        most = 2 if self.machine.economy.is_worn_file(defined.closure.path) else _MOST_SWEPT_CLOSURES
-        if self._closures[defined.code] >= most:
+        swept = self._closures[defined.code]
+        if swept >= 2 and (swept >= _MOST_SWEPT_CLOSURES or self.machine.economy.is_worn_file(defined.closure.path)):
             return False
         if is_entered:
             return not self.machine.relevance.is_idle(defined)

@@ -1,7 +1,8 @@
 """Objects whose keys and members are one and the same, as in JavaScript: getters, receivers and prototypes."""
 
 from blast_radius.engine import calls, containers, library, members
-from blast_radius.engine.heap import Frame, Func, Obj, Site
+from blast_radius.engine.frames import Frame
+from blast_radius.engine.heap import Func, Obj, Site
 from blast_radius.engine.values import DATA_TYPES, PLAIN, Api, Arguments, Atom, Bound, Env, Text, Values
 from blast_radius.engine.widening import join, unique
 

@@ -59,6 +59,8 @@ def code_in(arguments: Arguments) -> Hashable:
     for atom in arguments.everything():
         if type(atom) is Func or type(atom) is Bound:
             found.add(atom)
+        elif type(atom) is Obj and atom.holds_only_handles():
+            found.update([handle.route for handle in atom.handles])
         elif type(atom) is Obj and not atom.is_plain_data():
             found.add(atom.classes if atom.kind == "instance" else atom)
     return frozenset(found)

@@ -11,7 +11,8 @@ from blast_radius.catalog.routes import Route, Stage
 from blast_radius.engine import binding, expressions, members, modules
 from blast_radius.engine.facts import WEAK_CAPABILITIES
 from blast_radius.engine.flow import contents, survey
-from blast_radius.engine.heap import SWEEP, Frame, Func, Obj
+from blast_radius.engine.frames import SWEEP, Frame
+from blast_radius.engine.heap import Func, Obj
 from blast_radius.engine.values import NONE, Api, Atom, Bound, Values, unknown
 from blast_radius.engine.vocabulary import Vocabularies
 from blast_radius.engine.widening import widen

@@ -10,11 +10,23 @@ from blast_radius.catalog.routes import Stage
 from blast_radius.catalog.schema import Condition, as_list
 from blast_radius.catalog.selectors import Selector, parse_selector
 from blast_radius.engine import containers, functions, members, properties, text
-from blast_radius.engine.heap import Frame, Func, Obj, Site
-from blast_radius.engine.values import ABSENT, NONE, Api, Arguments, Atom, Bound, Env, Text, Unknown, Values, present
+from blast_radius.engine.frames import Frame
+from blast_radius.engine.heap import Func, Obj, Site
+from blast_radius.engine.values import (
+    ABSENT,
+    NONE,
+    NOTHING,
+    Api,
+    Arguments,
+    Atom,
+    Bound,
+    Env,
+    Text,
+    Unknown,
+    Values,
+    present,
+)
 from blast_radius.engine.widening import join, unique
-
-_NOTHING: Values = (ABSENT,)
 
 
 class Invocation:
@@ -35,7 +47,8 @@ class Invocation:
         """Set once the call is known to read a secret file."""
 
     def select(self, selector: str) -> Values:
-        return given(_compiled(selector)(self))
+        values = _compiled(selector)(self)
+        return given(values) if ABSENT in values else values
 
     def keyword(self, name: str) -> Values:
         values = self.arguments.named(name)
@@ -74,7 +87,7 @@ class Invocation:
     def item(self, owners: Values, key: Atom) -> Values:
         holders = tuple([atom for atom in owners if type(atom) is not str and type(atom) is not Text])
         if self.frame.machine.keys_are_members:
-            return properties.get_item(self.frame, holders, (key,), self.site) or _NOTHING
+            return properties.get_item(self.frame, holders, (key,), self.site) or NOTHING
         return containers.get_item(self.frame, holders, (key,), self.site)
 
     def holds(self, conditions: Condition | list[Condition]) -> bool:
@@ -115,6 +128,8 @@ Compiled = Callable[[Invocation], Values]
 
 
 def given(values: Values) -> Values:
+    if values is NOTHING:
+        return ()
     return tuple([atom for atom in values if atom is not ABSENT]) if ABSENT in values else values
 
 
@@ -163,7 +178,7 @@ def _first(call: Invocation, options: list[Compiled], ends_in_argument: bool) ->
     found: Values = ()
     for option in options[:-1]:
         values = option(call)
-        if values == _NOTHING:
+        if values == NOTHING:
             continue
         passed = present(values)
         found = join(found, passed)

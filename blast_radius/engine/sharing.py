@@ -1,9 +1,12 @@
 """The ways in which a call does without an activation of its own. `economy` says when."""
 
+from collections.abc import Hashable
+
 from blast_radius.engine import binding, calls
 from blast_radius.engine.economy import Precision
 from blast_radius.engine.flow import derive, survey
-from blast_radius.engine.heap import SHARED, START_UP, SWEEP, Frame, Func, Obj, Site
+from blast_radius.engine.frames import SHARED, START_UP, SWEEP, Frame
+from blast_radius.engine.heap import Func, Obj, Site
 from blast_radius.engine.relays import Relay, code_in
 from blast_radius.engine.values import PLAIN, UNKNOWN, Arguments, Atom, Bound, Text, Unknown, Values, is_bulk, unknown
 from blast_radius.engine.widening import join, unique
@@ -74,11 +77,11 @@ def shared(caller: Frame, function: Func, arguments: Arguments, site: Site) -> V
     return relay.receive(caller.machine.demand(caller, callee, site.line))
 
 
-def pooled(caller: Frame, function: Func, arguments: Arguments, site: Site) -> Values:
-    callee = caller.machine.activation((function, caller.context), function, caller.context, None)
+def pooled(caller: Frame, function: Func, arguments: Arguments, site: Site, code: Hashable = None) -> Values:
+    callee = caller.machine.activation((function, caller.context, code), function, caller.context, None)
     binding.pool_arguments(callee, function, arguments)
     return caller.machine.demand(caller, callee, site.line)
 
 
 def _is_text_or_record(atom: Atom) -> bool:
-    return type(atom) is Text or (type(atom) is Obj and atom.classes is None and not atom.holds_code)
+    return type(atom) is Text or (type(atom) is Obj and atom.classes is None and atom.is_plain_data())

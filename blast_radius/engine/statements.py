@@ -3,7 +3,8 @@
 from blast_radius import ir
 from blast_radius.engine import choices, containers, expressions, members, properties
 from blast_radius.engine.facts import Registration
-from blast_radius.engine.heap import START_UP, Frame, Obj
+from blast_radius.engine.frames import START_UP, Frame
+from blast_radius.engine.heap import Obj
 from blast_radius.engine.values import LOST, UNKNOWN, Text, Values
 from blast_radius.engine.widening import MOST_ALTERNATIVES, join, narrow_down, unique, widen
 
@@ -73,11 +74,12 @@ def _set(frame: Frame, target: ir.Name | ir.Get, value: ir.Expression) -> bool:
     """Returns whether it gave a local variable one of several modules."""
     values = expressions.evaluate(frame, value)
     frame.machine.steps += len(values) >> 2
-    if isinstance(target, ir.Name):
+    if type(target) is ir.Name:
         assign_name(frame, target, values)
         if len(values) < 2 or type(value) is not ir.Call or not target.tracked or len(frame.iteration) > 1:
             return False
         return all(type(atom) is Obj and atom.kind == "module" for atom in values)
+    assert type(target) is ir.Get
     owners = expressions.evaluate(frame, target.object)
     keys = expressions.evaluate(frame, target.key) if target.key else None
     if keys is None:

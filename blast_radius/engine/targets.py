@@ -2,12 +2,14 @@
 
 import posixpath
 import re
+from collections.abc import Callable
 from fnmatch import fnmatchcase
 from itertools import pairwise
 
 from blast_radius.engine import containers, paths, text
 from blast_radius.engine.flow import derive, survey
-from blast_radius.engine.heap import Frame, Obj, Site
+from blast_radius.engine.frames import Frame
+from blast_radius.engine.heap import Obj, Site
 from blast_radius.engine.values import (
     MARK,
     OTHER_NAME,
@@ -70,12 +72,28 @@ class Targets:
         self.origins |= data_origins(parts)
         self.patterns["".join([p if isinstance(p, str) else _marker(p, harmless) for p in parts]) or UNKNOWN] = None
 
+    def _pieces(self, values: Values) -> Values:
+        """Each value as text. A list stands for each of its elements."""
+        flat = tuple([a for atom in values for a in self._elements(atom)]) if Obj in map(type, values) else values
+        return text.texts(self._frame, flat, self._site) if values else ()
+
+    def _write(self, piece: Atom) -> str:
+        written = self._marked.write(piece)
+        return written.replace(OTHER_NAME, self._marked.write(Unknown())) if OTHER_NAME in written else written
+
     def _written(self, values: Values) -> list[str]:
-        """Each value as a plain string. A list stands for each of its elements."""
-        flat = [a for atom in values for a in self._elements(atom)]
-        pieces = text.texts(self._frame, tuple(flat), self._site) if values else ()
-        written = [self._marked.write(piece) for piece in pieces]
-        return [w.replace(OTHER_NAME, self._marked.write(Unknown())) if OTHER_NAME in w else w for w in written]
+        return list(map(self._write, self._pieces(values)))
+
+    def _add_each(self, values: Values, add: Callable[["Targets", str], None]) -> None:
+        """The same text comes up at many effects, so what `add` makes of it is kept."""
+        known = self._frame.machine.named_targets
+        for piece in self._pieces(values):
+            if (found := known.get((add, piece))) is None:
+                one = Targets(self._frame, self._site)
+                add(one, one._write(piece))
+                found = known[add, piece] = one.patterns, one.origins
+            self.patterns.update(found[0])
+            self.origins |= found[1]
 
     def _elements(self, atom: Atom) -> Values:
         if not containers.is_record(atom):
@@ -99,12 +117,14 @@ class Targets:
                 self._add(written if is_variable else " ".join(written.split())[:_LONGEST_NAME])
 
     def add_paths(self, values: Values) -> None:
-        for written in self._written(self._after_moves(values)):
-            written = re.sub(r"\*+", lambda _: self._marked.write(Unknown(plain=True)), written.replace("\\", "/"))
-            first = self._marked.parts(written)[:1]
-            if first in ([Env("HOME")], [Env("USERPROFILE")]) and written[1:2] in ("", "/"):
-                written = "~" + written[1:]
-            self._add(self._normalised(written), ANY_NAME)
+        self._add_each(self._after_moves(values), Targets._add_path)
+
+    def _add_path(self, written: str) -> None:
+        written = re.sub(r"\*+", lambda _: self._marked.write(Unknown(plain=True)), written.replace("\\", "/"))
+        first = self._marked.parts(written)[:1]
+        if first in ([Env("HOME")], [Env("USERPROFILE")]) and written[1:2] in ("", "/"):
+            written = "~" + written[1:]
+        self._add(self._normalised(written), ANY_NAME)
 
     def _after_moves(self, values: Values) -> Values:
         """If the code ever changes its working folder, a relative path may be in any of those."""
@@ -131,8 +151,7 @@ class Targets:
         for atom in values:
             if len(values) > 1 and not listens and isinstance(atom, int | str) and str(atom).lower() in _NO_HOSTS:
                 continue
-            for written in self._written(self._address(atom)):
-                self._add_host(written, "0.0.0.0" if listens else "localhost")
+            self._add_each(self._address(atom), Targets._add_interface if listens else Targets._add_host)
 
     def _address(self, atom: Atom, depth: int = 0) -> Values:
         """The host in `(host, port)` or `{"host": ...}`, or those in a list of addresses."""
@@ -148,7 +167,10 @@ class Targets:
             elements = elements[:1] if not any(type(a) is Obj for a in elements[1][0]) else elements
         return tuple([host for values, _ in elements for a in values for host in self._address(a, depth + 1)])
 
-    def _add_host(self, url: str, unnamed: str) -> None:
+    def _add_interface(self, url: str) -> None:
+        self._add_host(url, "0.0.0.0")
+
+    def _add_host(self, url: str, unnamed: str = "localhost") -> None:
         url = url.strip()
         scheme = _SCHEME.match(url)
         if not scheme and (keyword := _KEYWORD_HOST.search(url)):

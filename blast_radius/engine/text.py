@@ -9,7 +9,8 @@ from itertools import islice, product
 
 from blast_radius.engine import calls, containers, members
 from blast_radius.engine.flow import derive
-from blast_radius.engine.heap import Frame, Obj, Site
+from blast_radius.engine.frames import Frame
+from blast_radius.engine.heap import Obj, Site
 from blast_radius.engine.values import (
     ABSENT,
     FIRST_MARK,
@@ -49,6 +50,8 @@ class Marked:
         self._holes: list[Hole] = []
 
     def write(self, piece: Atom) -> str:
+        if type(piece) is str and piece.isascii():
+            return piece
         written = []
         for part in piece.parts if type(piece) is Text else (piece,):
             if type(part) is str:
@@ -59,6 +62,8 @@ class Marked:
         return "".join(written)
 
     def parts(self, written: str) -> list[str | Hole]:
+        if written.isascii():
+            return [written] if written else []
         pieces = _MARKS.split(written)
         return [self._holes[ord(p) - FIRST_MARK] if i % 2 else p for i, p in enumerate(pieces) if p]
 
@@ -103,14 +108,25 @@ def _parts(piece: Atom) -> tuple[str | Hole, ...]:
 
 
 def concat(frame: Frame, operands: Iterable[Values], site: Site | None = None) -> Values:
-    starts: list[tuple[str | Hole, ...]] = [()]
-    for operand in operands:
-        options = texts(frame, operand, site)
+    pieces = tuple([texts(frame, operand, site) for operand in operands])
+    known = frame.machine.computed
+    found = known.get(pieces) or known.setdefault(pieces, _joined(pieces))
+    frame.machine.steps += len(found) >> 3
+    return found
+
+
+def _joined(pieces: tuple[Values, ...]) -> Values:
+    starts: list[list[str | Hole]] = [[]]
+    for options in pieces:
         if len(options) > 1:
             options = _fewer(options, MOST_ALTERNATIVES // len(starts))
-        starts = [start + _parts(option) for start in starts for option in options]
-    frame.machine.steps += len(starts) >> 3
-    return unique([make_text(parts) for parts in starts])
+        if len(options) > 1:
+            starts = [[*start, *_parts(option)] for start in starts for option in options]
+        else:
+            parts = _parts(options[0])
+            for start in starts:
+                start += parts
+    return unique(map(make_text, starts))
 
 
 def _fewer(options: Values, room: int) -> Values:

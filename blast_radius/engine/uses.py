@@ -8,7 +8,8 @@ from blast_radius.engine import (
     containers,
     selecting,
 )
-from blast_radius.engine.heap import Frame, Obj, ObjKind, Site
+from blast_radius.engine.frames import Frame
+from blast_radius.engine.heap import Obj, ObjKind, Site
 from blast_radius.engine.values import ABSENT, Arguments, Atom, Values
 from blast_radius.engine.widening import join
 

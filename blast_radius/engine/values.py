@@ -97,6 +97,10 @@ class Escapable:
         """Note that calls to this may go unseen. False if it cannot be let go of."""
         raise NotImplementedError
 
+    def can_be_shed(self) -> bool:
+        """Whether a call with unknown arguments can stand in for those that go unseen."""
+        return True
+
     def is_potent(self) -> bool:
         """Whether calling it is known to lead to effects."""
         return False
@@ -105,10 +109,11 @@ class Escapable:
 class Holder(Escapable):
     """What widening needs to know of an object on the heap."""
 
-    __slots__ = ("classes", "holds_code", "is_armed", "is_static", "kind", "origins")
+    __slots__ = ("classes", "handles", "holds_code", "is_armed", "is_static", "kind", "origins")
     kind: str
     classes: object
     holds_code: bool
+    handles: frozenset[Api]
     is_armed: bool
     """A list or mapping that was written out with a library value in it that has effects. No cap loses that."""
     is_static: bool
@@ -120,12 +125,21 @@ class Holder(Escapable):
     def merged(self) -> "Obj":
         raise NotImplementedError
 
+    def holds_only_handles(self) -> bool:
+        """Whether it is a list or mapping of data and handles."""
+        return bool(self.handles) and not self.holds_code and self.classes is None
+
+    def dissolved(self) -> "Obj":
+        raise NotImplementedError
+
     def arms(self) -> "Obj":
         raise NotImplementedError
 
 
 class Missing(Enum):
     ABSENT = "an argument or key that may not be there"
+
+    __hash__ = object.__hash__  # That of `Enum` is written in Python, and values are hashed all the time.
 
 
 ABSENT = Missing.ABSENT
@@ -136,6 +150,7 @@ UNKNOWN: Values = (Unknown(),)
 LOST: Values = (Unknown(lost=True),)
 PLAIN: Values = (Unknown(plain=True),)
 NONE: Values = (None,)
+NOTHING: Values = (ABSENT,)
 TRUE: Values = (True,)
 FALSE: Values = (False,)
 MAYBE: Values = (True, False)
@@ -145,6 +160,7 @@ OTHER_NAME = "\x00other name\x00"
 FIRST_MARK = 0xF0000
 MARK = "\U000f0000-\U000fffff"
 DATA_TYPES = frozenset({str, int, Text, Input, Env, Unknown})
+_WITH_ORIGINS = frozenset({Input, Env, Text, Api})
 _SCALARS = DATA_TYPES | {bool, type(None)}
 
 
@@ -166,10 +182,11 @@ def is_secret(variable: Env) -> bool:
 def data_origins(atoms: Iterable[Atom]) -> set[Origin]:
     found: set[Origin] = set()
     for atom in atoms:
-        if type(atom) is str:
-            continue
         if type(atom) is Unknown:
-            found |= atom.origins
+            if atom.origins:
+                found |= atom.origins
+        elif type(atom) not in _WITH_ORIGINS:
+            continue
         elif type(atom) is Input or (type(atom) is Env and is_secret(atom)):
             found.add(atom)
         elif type(atom) is Text:
@@ -187,8 +204,13 @@ def data_origins(atoms: Iterable[Atom]) -> set[Origin]:
 def blur(atoms: Iterable[Atom]) -> Unknown:
     """One unknown that stands for all of these."""
     atoms = tuple(atoms)
-    plain = all(type(atom) is int or (type(atom) is Unknown and atom.plain) for atom in atoms)
-    return unknown(data_origins(atoms), plain, any(map(is_lost, atoms)), bool(atoms) and all(map(is_rooted, atoms)))
+    plain, lost, rooted = True, False, bool(atoms)
+    for atom in atoms:
+        if type(atom) is Unknown:
+            plain, lost, rooted = plain and atom.plain, lost or atom.lost, rooted and atom.rooted
+        else:
+            plain, rooted = plain and type(atom) is int, rooted and is_rooted(atom)
+    return unknown(data_origins(atoms), plain, lost, rooted)
 
 
 def is_rooted(atom: Atom) -> bool:
@@ -265,13 +287,13 @@ class Arguments(Value, frozen=True):
     def at(self, index: int) -> Values:
         if index < len(self.positional):
             return self.positional[index]
-        return (*self.more, ABSENT)
+        return (*self.more, ABSENT) if self.more else NOTHING
 
     def named(self, name: str) -> Values:
         for key, values in self.keywords:
             if key == name:
                 return values
-        return (*[part_of(atom, name) for atom in self.more_keywords], ABSENT)
+        return (*[part_of(atom, name) for atom in self.more_keywords], ABSENT) if self.more_keywords else NOTHING
 
     def after(self, receivers: Values) -> "Arguments":
         return Arguments((receivers, *self.positional), self.keywords, self.more, self.more_keywords)
@@ -283,9 +305,13 @@ class Arguments(Value, frozen=True):
         return Arguments(positional, keywords, change(self.more, "*"), change(self.more_keywords, "**"))
 
     def everything(self) -> list[Atom]:
-        atoms = [atom for values in self.positional for atom in values]
-        atoms += [atom for _, values in self.keywords for atom in values]
-        return [*atoms, *self.more, *self.more_keywords]
+        atoms: list[Atom] = []
+        for values in self.positional:
+            atoms += values
+        for _, values in self.keywords:
+            atoms += values
+        atoms += self.more + self.more_keywords
+        return atoms
 
 
 NO_ARGUMENTS = Arguments()

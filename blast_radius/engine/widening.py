@@ -25,6 +25,7 @@ from blast_radius.engine.values import (
     Text,
     Unknown,
     Values,
+    all_scalars,
     blur,
     data_origins,
     is_lost,
@@ -96,7 +97,10 @@ def outline(old: Values, fresh: Values, is_closed: bool = False) -> Values:
     kinds = {atom.classes for atom in old if isinstance(atom, Holder)}
     routes = {atom.route for atom in old if type(atom) is Api}
     for atom in fresh:
-        if isinstance(atom, Holder) and atom.is_armed:
+        if isinstance(atom, Holder) and atom.holds_only_handles():
+            kept.append(atom.dissolved())
+            data.append(unknown(atom.origins, lost=True))
+        elif isinstance(atom, Holder) and atom.is_armed:
             kept.append(atom.arms())
         elif isinstance(atom, Holder) and (atom.is_plain_data() or (is_closed and atom.kind != "module")):
             atom.escape()
@@ -128,7 +132,7 @@ def _stands_for(known: Unknown, atom: Atom) -> bool:
 
 def narrow_down(values: Values, limit: int, level: int = 0, haste: int = 0) -> tuple[Values, int]:
     """Widen by as few levels as bring the data within the limit. Nothing that can be called is dropped."""
-    values = _thinned(values, haste)
+    values = values if all_scalars(values) else _thinned(values, haste)
     limit = max(limit >> haste, 4)
     if level:
         values = widen(values, level)
@@ -149,6 +153,10 @@ def _thinned(values: Values, haste: int) -> Values:
     for atom in values:
         if isinstance(atom, Holder) and atom.kind != "module" and atom.kind != "class":
             objects += 1
+            if haste and objects > most and atom.holds_only_handles():
+                kept.append(atom.dissolved())
+                lost.append(atom)
+                continue
             is_data = atom.is_plain_data()
             records += is_data
             # A syntax tree, say, has too many classes for a limit on each to be any limit.
@@ -162,7 +170,7 @@ def _thinned(values: Values, haste: int) -> Values:
                 kind = atom.classes or (atom.kind, atom.holds_code)
                 counts[kind] = count = counts.get(kind, 0) + 1
                 if count > most:
-                    kept.append(atom.merged()) if atom.holds_code or atom.classes else lost.append(atom)
+                    kept.append(atom.merged()) if atom.holds_code or atom.handles or atom.classes else lost.append(atom)
                     continue
         elif type(atom) is Api and not atom.memory and atom.route.is_idle and (idle := idle + 1) > most:
             kept += UNKNOWN
@@ -180,13 +188,13 @@ def _thinned(values: Values, haste: int) -> Values:
 
 
 def _shed(values: Values, most: int) -> Values:
-    """The last resort. What is let go of here is evaluated later with unknown arguments, so no effect is lost."""
+    """The last resort. What is let go of here is evaluated later with unknown arguments."""
     kept = list(values[:most])
     for atom in values[most:]:
         owner = atom.function if type(atom) is Bound else atom
-        if not (isinstance(owner, Escapable) and owner.escape()):
+        if not (isinstance(owner, Escapable) and owner.can_be_shed() and owner.escape()):
             kept.append(atom)
-    return tuple(dict.fromkeys([*kept, *LOST]))
+    return tuple(dict.fromkeys([*kept, *LOST])) if len(kept) < len(values) else values
 
 
 _HEAD = re.compile(r"[^/]*//[^/]*/|[^/]*/")

@@ -16,7 +16,7 @@ def worth_of(atom: Atom) -> int:
         if atom.holds_code and len(atom.slots) > _ROWS_OF_A_TABLE:
             return FOR_TARGETS
         held = (each for cell in atom.cells.values() for each in cell.values)
-        return FOR_WORDS * (atom.holds_code or any(map(_is_address, held)))
+        return FOR_WORDS * (atom.holds_code or bool(atom.handles) or any(map(_is_address, held)))
     if type(atom) is Api:
         return FOR_TARGETS if atom.route.can_act else FOR_WORDS * bool(atom.memory)
     return FOR_TARGETS if type(atom) in (Func, Bound) or _is_address(atom) else FOR_WORDS * _is_word(atom)

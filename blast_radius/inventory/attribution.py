@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from blast_radius.engine.facts import Touch
-from blast_radius.engine.heap import Frame, reachable
+from blast_radius.engine.frames import Frame, reachable
 from blast_radius.engine.values import RELAYED, Env, FileContent, Input, Origin
 from blast_radius.ir import line_and_column
 from blast_radius.model.inventory import WHOLE_ENVIRONMENT, CallStep, Effect, Site, Target

@@ -7,7 +7,7 @@ from blast_radius import ir
 from blast_radius.catalog.loading import Catalog
 from blast_radius.engine.entries import Entry
 from blast_radius.engine.facts import Registration, Touch, UnknownCall
-from blast_radius.engine.heap import Frame, reachable
+from blast_radius.engine.frames import Frame, reachable
 from blast_radius.engine.machine import Load, Machine
 from blast_radius.engine.program import Program
 from blast_radius.inventory.attribution import CallGraph, as_targets

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from blast_radius.engine.heap import Frame
+from blast_radius.engine.frames import Frame
 from blast_radius.model.inventory import Call
 
 

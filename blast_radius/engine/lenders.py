@@ -1,0 +1,41 @@
+"""Keeps apart the callbacks of a function that lends them a client, as in `with_client(lambda c: c.get(url))`.
+
+Pooled arguments hold only so many callbacks. The others are called with unknown arguments, which would hide an effect
+that they have only through what they are lent.
+"""
+
+from collections.abc import Hashable
+
+from msgspec.structs import replace
+
+from blast_radius import ir
+from blast_radius.engine import binding, members
+from blast_radius.engine.frames import Frame
+from blast_radius.engine.heap import Func, Obj
+from blast_radius.engine.values import Api, Arguments, Bound, is_lost
+
+
+class Lenders(set[ir.Function]):
+    def note_lost_call(self, frame: Frame, arguments: Arguments) -> None:
+        """Something that we lost track of is called with these."""
+        if frame.function and any(type(atom) is Api and atom.route.is_potent for atom in arguments.everything()):
+            self._add(frame)
+
+    def borrowers(self, caller: Frame, function: Func, arguments: Arguments) -> frozenset[Hashable]:
+        """The code that a call of a lender passes to it, leaving out a method's own receiver."""
+        is_method = function.code.receiver == "this" or binding.is_in_class(function)
+        passed = replace(arguments, positional=arguments.positional[is_method:]).everything()
+        if any(map(is_lost, passed)):
+            self._add(caller)
+        found = [members.function_of(atom).code for atom in passed if type(atom) is Func or type(atom) is Bound]
+        kinds = [atom.classes for atom in passed if type(atom) is Obj and atom.classes and not atom.classes.is_data]
+        return frozenset([*found, *kinds])
+
+    def _add(self, frame: Frame) -> None:
+        if frame.function and frame.function.code not in self and _may_have_lost_code(frame):
+            self.add(frame.function.code)
+            frame.result.wake(acts=True)
+
+
+def _may_have_lost_code(frame: Frame) -> bool:
+    return any(map(is_lost, binding.arguments_of(frame)))
