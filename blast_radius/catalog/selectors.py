@@ -60,6 +60,7 @@ FUNCTIONS: dict[str, tuple[int, int]] = {
     "path": (1, 99),
     "percent": (2, 2),
     "loaded": (1, 1),
+    "remove": (1, 2),
     "resolved": (1, 1),
     "printed": (2, 2),
     "record": (1, 99),

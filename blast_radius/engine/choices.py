@@ -194,13 +194,13 @@ def _contains(frame: Frame, holder: Atom, wanted: Values, site: Site) -> bool | 
     if holder.kind == "mapping" and OTHER_NAME not in name:
         cell = holder.cell(name)
         if cell.read(frame):
-            return True if cell.certain else None
+            return True if cell.certain and not holder.is_shrinking else None
         holder.opening.read(frame)
         return None if holder.loose or holder.source or holder.owner else False
     elements = containers.keys_or_elements(frame, holder, site)
     if name == OTHER_NAME:
         note_names(frame, [atom for values, _ in elements for atom in values], site)
-    if (wanted, True) in elements:
+    if (wanted, True) in elements and not holder.is_shrinking:
         return True
     return None if any(_equal(a, name) is not False for values, _ in elements for a in values) else False
 

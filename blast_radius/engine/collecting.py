@@ -113,7 +113,7 @@ def _lookup(use: Use) -> Values:
     if len(owners) == 1 and type(owners[0]) is Unknown:
         return join(owners, use[2] or NONE)
     found = containers.get_item(use.frame, owners, keys, use.site)
-    cells = [owner.cells.get(key) if type(owner) is Obj else None for owner in owners for key in keys]
+    cells = [o.cells.get(key) if type(o) is Obj and not o.is_shrinking else None for o in owners for key in keys]
     return found if not keys or all(cell and cell.certain for cell in cells) else join(found, use[2] or NONE)
 
 
@@ -127,6 +127,19 @@ def _append(use: Use) -> Values:
     for record in _changed(use):
         containers.append(use.frame, record, use[1])
     return NONE
+
+
+def _remove(use: Use) -> Values:
+    for record in use.holders():
+        if record.is_kept and not record.is_shrinking:
+            record.is_shrinking = True
+            for cell in (record.shape, *record.cells.values()):
+                cell.wake()
+        elif record.made_by is use.frame and record.kind == "mapping":  # Only what follows in this call is affected.
+            is_named = bool(use[1]) and all(type(key) is str for key in use[1])
+            for key in record.cells.keys() & use[1] if is_named else record.cells:
+                record.cells[key].certain = False
+    return ()
 
 
 def _extend(use: Use) -> Values:
@@ -230,6 +243,7 @@ FUNCTIONS: dict[str, Callable[[Use], Values]] = {
     "inherit": _inherit,
     "lookup": _lookup,
     "append": _append,
+    "remove": _remove,
     "extend": _extend,
     "store": _store,
     "update": _update,

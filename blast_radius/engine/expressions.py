@@ -97,10 +97,11 @@ def _import(frame: Frame, node: ir.Import) -> Values:
 def _get(frame: Frame, node: ir.Get) -> Values:
     owners, key = _EVALUATORS[type(node.object)](frame, node.object), node.key
     if not node.item and type(key) is ir.Const:
-        return members.get(frame, owners, str(key.value), node)
+        found = members.get(frame, owners, name := str(key.value), node)
+        return properties.or_undefined(found, owners, (name,)) if frame.machine.keys_are_members else found
     keys = _EVALUATORS[type(key)](frame, key) if key else UNKNOWN
     if frame.machine.keys_are_members:
-        return properties.get_item(frame, owners, keys, node)
+        return properties.or_undefined(properties.get_item(frame, owners, keys, node), owners, keys)
     return (containers.get_item if node.item else members.get_computed)(frame, owners, keys, node)
 
 

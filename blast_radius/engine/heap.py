@@ -51,6 +51,7 @@ class Obj(Holder):
         "holders",
         "is_being_searched",
         "is_kept",
+        "is_shrinking",
         "is_sketchy",
         "loose",
         "loose_keys",
@@ -83,6 +84,8 @@ class Obj(Holder):
         self.holders: list[Obj] = []
         self.is_kept = kind != "list" and kind != "mapping"
         """May outlive the call that made it."""
+        self.is_shrinking = False
+        """Something removes from it, so that no key or element is sure to be there later."""
         self.cells: dict[Atom, Cell] = {}
         """By member name, key or position."""
         self.shape = Cell(self, self.is_sketchy)

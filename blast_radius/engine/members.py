@@ -198,6 +198,8 @@ def set_member(frame: Frame, owners: Values, keys: Values, values: Values, site:
                     classes.assign(frame, owner, key, values, site)
                 else:
                     owner.write(key, values)
+                if frame.machine.keys_are_members and len(owners) == len(keys) == 1 and key in owner.cells:
+                    owner.cells[key].certain |= properties.is_always_set(frame, owner)
         elif type(owner) is Api:
             library.call_listed(frame, owner, "__setattr__", Arguments((keys, values)), site)
             for key in keys:

@@ -1,12 +1,13 @@
 """Objects whose keys and members are one and the same, as in JavaScript: getters, receivers and prototypes."""
 
-from blast_radius.engine import calls, containers, library, members
+from blast_radius.engine import calls, classes, containers, library, members
 from blast_radius.engine.frames import Frame
-from blast_radius.engine.heap import Func, Obj, Site
+from blast_radius.engine.heap import CONSTRUCTORS, Func, Obj, Site
 from blast_radius.engine.values import DATA_TYPES, PLAIN, Api, Arguments, Atom, Bound, Env, Text, Values
 from blast_radius.engine.widening import join, unique
 
 _PROTOTYPE = "prototype"
+_DECISIVE = frozenset({str, int, bool, Text, Func, Bound})
 
 
 def seen_through(frame: Frame, owner: Atom, stored: Values, site: Site) -> Values:
@@ -20,6 +21,29 @@ def seen_through(frame: Frame, owner: Atom, stored: Values, site: Site) -> Value
         else:
             found.append(atom)
     return tuple(found)
+
+
+def or_undefined(found: Values, owners: Values, keys: Values) -> Values:
+    """A missing property is no error. Without that alternative, a test of the others would rule out code that runs."""
+    if not found or not _DECISIVE.issuperset(map(type, found)):
+        return found
+    is_of_data = Func not in map(type, found) and Bound not in map(type, found)
+    return (*found, None) if any(_may_lack(owner, key, is_of_data) for owner in owners for key in keys) else found
+
+
+def is_always_set(frame: Frame, owner: Obj) -> bool:
+    """Whether a store here comes with every object that this one stands for."""
+    return owner.guard is frame.guard or (frame.guard is frame and frame.label in CONSTRUCTORS)
+
+
+def _may_lack(owner: Atom, key: Atom, is_of_data: bool) -> bool:
+    if type(owner) is not Obj or owner.kind in ("module", "class") or owner.owner is not None:
+        return owner is None
+    cell = owner.cells.get(key)
+    if cell is None or not cell.values:
+        return not owner.source and not (owner.classes and type(key) is str and classes.defines(owner.classes, key))
+    # Methods and getters are put in place by helpers, where we cannot tell that it always happens.
+    return is_of_data and (owner.is_shrinking or not cell.certain) and Api not in map(type, cell.values)
 
 
 def _by_kind(owners: Values) -> tuple[Values, Values]:
