@@ -59,13 +59,12 @@ def _is_exact_key(key: Atom) -> bool:
 def _note_store(frame: Frame, record: Obj, keys: Values) -> None:
     if record.made_by is not frame and record.made_by not in frame.calls:
         frame.stores = True
-        frame.note_store(record, keys)
+        frame.note_store(None if record.remains is record else record, keys)
 
 
 def append(frame: Frame, record: Obj, values: Values, certain: bool = True) -> None:
     _note_store(frame, record, UNKNOWN)
     if record.remains is record:
-        record.write_loose(UNKNOWN, values)
         return
     certain = certain and record.guard is frame.guard
     if certain and record.cursor >= 0:

@@ -22,7 +22,8 @@ from blast_radius.engine.worth import FOR_TARGETS, FOR_WORDS, worth_of
 _BUDGET_BASE = 300_000
 _BUDGET_PER_BYTE = 0.15
 _MOST_BUNDLED_BYTES = 10_000_000
-_HARD_BUDGET_FACTOR = 3
+_HARD_BUDGET_FACTOR = 6
+_MOST_OVER_BUDGET = 3_000_000
 # What may be spent on running activations again before late data is taken as unknown.
 _PATIENCE_BASE = 60_000
 _PATIENCE_PER_BYTE = 0.02
@@ -81,7 +82,7 @@ class Economy:
         other_bytes = sum(sizes.values()) - bundled_bytes
         self.budget = _BUDGET_BASE + int(_BUDGET_PER_BYTE * (other_bytes + min(bundled_bytes, _MOST_BUNDLED_BYTES)))
         """Past this, precision is given up."""
-        self.hard_budget = self.budget * _HARD_BUDGET_FACTOR
+        self.hard_budget = min(self.budget * _HARD_BUDGET_FACTOR, self.budget + _MOST_OVER_BUDGET)
         """Past this, the scan is incomplete."""
         # Bundles have their own, so that they cannot use up that of the code beside them.
         self._patience = [_PATIENCE_BASE + _PATIENCE_PER_BYTE * other_bytes, _PATIENCE_BASE]

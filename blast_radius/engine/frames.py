@@ -8,7 +8,8 @@ from msgspec import Struct, field
 from blast_radius import ir
 from blast_radius.engine.cells import Cell
 from blast_radius.engine.heap import Func, Obj, ObjKind
-from blast_radius.engine.values import LOST, NO_ARGUMENTS, UNKNOWN, Arguments, Atom, Input, Unknown, Values
+from blast_radius.engine.values import LOST, NO_ARGUMENTS, NONE, UNKNOWN, Arguments, Atom, Input, Unknown, Values
+from blast_radius.engine.vocabulary import gives_a_value
 
 if TYPE_CHECKING:
     from blast_radius.engine.facts import Fact
@@ -119,7 +120,8 @@ class Frame(Struct, eq=False):
 
     def leave_open(self) -> None:
         """In place of another run: its result may now be anything."""
-        if Unknown not in map(type, self.result.values):
+        is_procedure = self.result.values == NONE and self.function and not gives_a_value(self.function.code.body)
+        if not is_procedure and Unknown not in map(type, self.result.values):
             self.result.add(LOST)
 
     def note_store(self, owner: Obj | None, keys: Values = UNKNOWN) -> None:

@@ -108,7 +108,7 @@ class Obj(Holder):
         self.mergers: dict[Hashable, Obj] | None = None
         self.merged_into: Obj | None = None
         self.remains: Obj | None = None
-        """What it was dissolved into. That one is its own."""
+        """What it was dissolved into. That one is its own, and like unknown data keeps nothing that is stored in it."""
         self.made_by: Frame | None = None
         self.guard: object = None
         self.cursor = 0
@@ -125,7 +125,6 @@ class Obj(Holder):
 
     def write(self, key: Atom, values: Values) -> Cell:
         if self.remains is self:
-            self.write_loose(UNKNOWN, values)
             return Cell()
         cell = self.cell(key)
         is_new = not cell.values
@@ -157,8 +156,8 @@ class Obj(Holder):
         return True
 
     def write_loose(self, keys: Values, values: Values) -> None:
-        if self.remains is self and self.loose:  # It already stands for any data.
-            keys, values = UNKNOWN, tuple([a for a in outline(self.loose.values, values) if type(a) is not Unknown])
+        if self.remains is self:
+            return
         if self.loose is None or self.loose_keys is None:
             self.loose, self.loose_keys = Cell(self, self.is_sketchy), Cell(self, self.is_sketchy)
             self.shape.wake(can_wait=is_bulk(values))
@@ -193,9 +192,12 @@ class Obj(Holder):
         """Stands for all records with these kinds of handle: any part of it is data, such a handle, or itself."""
         if self.remains is None and self.mergers is not None:
             key = ("remains", frozenset([handle.route for handle in self.handles]))
-            remains = self.remains = self.mergers.get(key) or self.mergers.setdefault(key, Obj("mapping"))
-            remains.remains = remains
-            remains.write_loose(UNKNOWN, (*LOST, remains, *_in_order(self.handles)))
+            if key not in self.mergers:
+                remains = self.mergers[key] = Obj("mapping")
+                remains.write_loose(UNKNOWN, (*LOST, remains))
+                remains.remains = remains
+            self.remains = self.mergers[key]
+            self.remains._hold(self.handles)
         return self.remains or self
 
     def arm(self, values: Values) -> None:
@@ -259,8 +261,10 @@ class Obj(Holder):
     def _hold(self, handles: frozenset[Api]) -> None:
         if not handles <= self.handles:
             self.handles |= handles
-            if self.remains:
-                self.remains.write_loose(UNKNOWN, _in_order(handles))
+            if self.remains is self and self.loose:
+                self.loose.add(_in_order(handles))
+            elif self.remains:
+                self.remains._hold(handles)
             for holder in self.holders if self.kind != "instance" else ():
                 holder._hold(handles)
 
@@ -284,7 +288,7 @@ class Obj(Holder):
                 holder._grow(grown, holds_code and self.kind != "instance")
 
     def add_source(self, values: Values) -> None:
-        if not values:
+        if not values or self.remains is self:
             return
         self.opening.readers.update(self.shape.readers)
         if self.opening.add(values):

@@ -12,13 +12,15 @@ from blast_radius import ir
 from blast_radius.engine import binding, members
 from blast_radius.engine.frames import Frame
 from blast_radius.engine.heap import Func, Obj
-from blast_radius.engine.values import Api, Arguments, Bound, is_lost
+from blast_radius.engine.values import Api, Arguments, Bound, Unknown, Values, is_lost, present
+
+_MOST_BORROWERS = 3
 
 
 class Lenders(set[ir.Function]):
     def note_lost_call(self, frame: Frame, arguments: Arguments) -> None:
         """Something that we lost track of is called with these."""
-        if frame.function and any(type(atom) is Api and atom.route.is_potent for atom in arguments.everything()):
+        if any(map(_is_client, [*arguments.positional, *(values for _, values in arguments.keywords)])):
             self._add(frame)
 
     def borrowers(self, caller: Frame, function: Func, arguments: Arguments) -> frozenset[Hashable]:
@@ -29,12 +31,19 @@ class Lenders(set[ir.Function]):
             self._add(caller)
         found = [members.function_of(atom).code for atom in passed if type(atom) is Func or type(atom) is Bound]
         kinds = [atom.classes for atom in passed if type(atom) is Obj and atom.classes and not atom.classes.is_data]
-        return frozenset([*found, *kinds])
+        # A call that is written for a borrower passes little else. Each mixture of many would get an activation.
+        return frozenset([*found, *kinds]) if len(found) + len(kinds) <= _MOST_BORROWERS else frozenset()
 
     def _add(self, frame: Frame) -> None:
         if frame.function and frame.function.code not in self and _may_have_lost_code(frame):
             self.add(frame.function.code)
             frame.result.wake(acts=True)
+
+
+def _is_client(values: Values) -> bool:
+    """Among other things, such a value is most likely there only because data was mixed."""
+    known = [atom for atom in present(values) if type(atom) is not Unknown]
+    return bool(known) and all(type(atom) is Api and atom.route.is_potent for atom in known)
 
 
 def _may_have_lost_code(frame: Frame) -> bool:

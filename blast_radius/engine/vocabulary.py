@@ -58,3 +58,20 @@ class Vocabularies(dict[ir.Function, Vocabulary]):
         for (identifier, depth), name in inner.outer.items():
             if depth > 1 and (identifier, depth - 1) not in found.outer:
                 found.outer[identifier, depth - 1] = ir.Name(identifier, depth - 1, False, True, name.ambient)
+
+
+def gives_a_value(body: tuple[ir.Statement, ...]) -> bool:
+    """Whether any way through these statements returns more than None."""
+    for statement in body:
+        match statement:
+            case ir.Exit("return", None | ir.Const(None)):
+                continue
+            case ir.Exit("return"):
+                return True
+            case ir.Branch(arms) if any(gives_a_value(inner) for _, inner in arms):
+                return True
+            case ir.Loop(body=inner) if gives_a_value(inner):
+                return True
+            case ir.Try(inner, handlers, final) if any(map(gives_a_value, (inner, *handlers, final))):
+                return True
+    return False
