@@ -86,7 +86,7 @@ def test_code_nested_past_the_limit_is_a_blind_spot_that_costs_no_other_file(ope
 
 
 def test_a_scan_that_runs_out_of_steps_stops_and_says_so(machines, monkeypatch, tmp_path):
-    monkeypatch.setattr("blast_radius.engine.economy._BUDGET_BASE", 50)
+    monkeypatch.setattr("blast_radius.engine.economy._BUDGET_BASE", 20)
     monkeypatch.setattr("blast_radius.engine.economy._BUDGET_PER_BYTE", 0)
     files = SOURCES["py: mutual recursion"] | {"z.py": BESIDE["z.py"]}
 

@@ -5,7 +5,7 @@ from collections.abc import Hashable
 from blast_radius.engine import choices, classes, library, members, properties, text
 from blast_radius.engine.cells import Cell
 from blast_radius.engine.flow import contents, derive
-from blast_radius.engine.frames import START_UP, Frame
+from blast_radius.engine.frames import START_UP, SWEEP, Frame
 from blast_radius.engine.heap import Func, Obj, Site
 from blast_radius.engine.values import (
     ABSENT,
@@ -122,7 +122,21 @@ def store(frame: Frame, record: Obj, keys: Values, values: Values) -> None:
         elif _is_exact_key(key) and not (type(key) is int and key < 0):
             record.write(key, values).certain |= certain
         else:
-            record.write_loose((key,), values)
+            store_loosely(frame, record, key, values)
+
+
+def store_loosely(frame: Frame, record: Obj, key: Atom, values: Values) -> None:
+    """Store under a key that is not known."""
+    if frame.context == SWEEP and frame.arguments is None and frame.machine.economy.is_worn_file(frame.path):
+        # A bundle's helper for copying, with all guesses at its callers pooled, would put one `eval` in every object.
+        values = unique([LOST[0] if _brings_library_function(atom) else atom for atom in values])
+    record.write_loose((key,), values)
+
+
+def _brings_library_function(atom: Atom) -> bool:
+    if type(atom) is Obj:
+        return Api in map(type, atom.summary.values)
+    return type(atom) is Api and atom.route.acts_if_handed_over
 
 
 def open_up(record: Obj, data: Values) -> None:

@@ -193,7 +193,7 @@ def set_member(frame: Frame, owners: Values, keys: Values, values: Values, site:
             frame.note_store(owner, keys)
             for key in keys or UNKNOWN:
                 if type(key) is not str:
-                    owner.write_loose((key,), values)
+                    containers.store_loosely(frame, owner, key, values)
                 elif owner.classes:
                     classes.assign(frame, owner, key, values, site)
                 else:
