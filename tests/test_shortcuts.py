@@ -134,3 +134,18 @@ def test_modules_that_a_bundle_loads_from_each_other_stay_apart(tmp_path):
 
     found = [[target.pattern for target in finding.targets] for finding in inventory.findings]
     assert found == [[f"h{n + 1}.test"] for n in range(30)]
+
+
+def test_eval_in_a_bundles_table_of_built_ins_is_reported_once_where_it_is_looked_up(tmp_path):
+    code = (
+        "const table = { '%eval%': eval, '%String%': String };\n"
+        "const builtIn = name => table[name];\n"
+        "const found = builtIn(process.argv[2]);\n"
+        "found(1);\nfound(2);\n"
+    )
+
+    small = take_inventory(write(tmp_path / "small", {"a.js": code}))
+    large = take_inventory(write(tmp_path / "large", {"a.js": code + LARGE}))
+
+    assert [(finding.line, finding.action) for finding in small.findings] == [(4, "eval"), (5, "eval")]
+    assert [(finding.line, finding.action) for finding in large.findings] == [(2, "eval")]

@@ -1,9 +1,10 @@
 """Objects whose keys and members are one and the same, as in JavaScript: getters, receivers and prototypes."""
 
 from blast_radius.engine import calls, classes, containers, library, members
+from blast_radius.engine.flow import derive
 from blast_radius.engine.frames import Frame
 from blast_radius.engine.heap import CONSTRUCTORS, Func, Obj, Site
-from blast_radius.engine.values import DATA_TYPES, PLAIN, Api, Arguments, Atom, Bound, Env, Text, Values
+from blast_radius.engine.values import DATA_TYPES, LOST, PLAIN, Api, Arguments, Atom, Bound, Env, Text, Values
 from blast_radius.engine.widening import join, unique
 
 _PROTOTYPE = "prototype"
@@ -56,9 +57,24 @@ def get_item(frame: Frame, owners: Values, keys: Values, site: Site) -> Values:
     holders, others = _by_kind(owners)
     found = containers.get_item(frame, holders, keys, site)
     found = seen_through(frame, holders[0], found, site) if holders else ()
+    if Api in map(type, found) and not all(type(key) is str for key in keys):
+        found = _evaluated_here(frame, found, keys, site)
     if others and all(type(key) is int or key in PLAIN for key in keys):  # An index names no method.
         return join(found, containers.get_item(frame, others, keys, site))
     return join(found, members.get_computed(frame, others, keys, site)) if others else found
+
+
+def _evaluated_here(frame: Frame, found: Values, keys: Values, site: Site) -> Values:
+    """Many bundles look up built-ins in a table that has `eval`. It is taken as called here, and goes no further."""
+    evaluators = tuple([atom for atom in found if type(atom) is Api and _only_evaluates(atom)])
+    if not evaluators or not frame.machine.economy.is_worn_file(frame.path):
+        return found
+    calls.call(frame, evaluators, Arguments(more=derive(frame, keys)), site)
+    return join(tuple([atom for atom in found if atom not in evaluators]), LOST)
+
+
+def _only_evaluates(api: Api) -> bool:
+    return api.route.acts_when_called and api.route.capabilities == {"dynamic-code"}
 
 
 def set_item(frame: Frame, owners: Values, keys: Values, values: Values, site: Site) -> None:
