@@ -9,7 +9,6 @@ from blast_radius import ir
 from blast_radius.engine.cells import Cell
 from blast_radius.engine.heap import Func, Obj, ObjKind
 from blast_radius.engine.values import LOST, NO_ARGUMENTS, NONE, UNKNOWN, Arguments, Atom, Input, Unknown, Values
-from blast_radius.engine.vocabulary import gives_a_value
 
 if TYPE_CHECKING:
     from blast_radius.engine.facts import Fact
@@ -120,8 +119,9 @@ class Frame(Struct, eq=False):
 
     def leave_open(self) -> None:
         """In place of another run: its result may now be anything."""
-        is_procedure = self.result.values == NONE and self.function and not gives_a_value(self.function.code.body)
-        if not is_procedure and Unknown not in map(type, self.result.values):
+        values, function = self.result.values, self.function
+        is_procedure = values == NONE and function and not self.machine.relevance.vocabularies[function.code].returns
+        if not is_procedure and Unknown not in map(type, values):
             self.result.add(LOST)
 
     def note_store(self, owner: Obj | None, keys: Values = UNKNOWN) -> None:

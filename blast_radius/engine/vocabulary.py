@@ -17,11 +17,13 @@ class Vocabulary(NamedTuple):
     members: dict[str, None]
     imports: dict[tuple[str, str], ir.Expression]
     """By module and, where one is taken at once, member."""
+    returns: list[ir.Exit]
+    """Its own statements that return more than None."""
 
 
 class Vocabularies(dict[ir.Function, Vocabulary]):
     def __missing__(self, code: ir.Function) -> Vocabulary:
-        found = self[code] = Vocabulary({}, {}, {})
+        found = self[code] = Vocabulary({}, {}, {}, [])
         pending: list[object] = list(code.body)
         while pending:
             node = pending.pop()
@@ -48,6 +50,8 @@ class Vocabularies(dict[ir.Function, Vocabulary]):
             elif type(node) in _WITH_CHILDREN:
                 if type(node) is ir.Operate:
                     found.members[f"__{node.operator}__"] = None
+                elif type(node) is ir.Exit and node.kind == "return" and not _is_none(node.value):
+                    found.returns.append(node)
                 pending += astuple(node)  # type: ignore[arg-type]
         return found
 
@@ -60,18 +64,5 @@ class Vocabularies(dict[ir.Function, Vocabulary]):
                 found.outer[identifier, depth - 1] = ir.Name(identifier, depth - 1, False, True, name.ambient)
 
 
-def gives_a_value(body: tuple[ir.Statement, ...]) -> bool:
-    """Whether any way through these statements returns more than None."""
-    for statement in body:
-        match statement:
-            case ir.Exit("return", None | ir.Const(None)):
-                continue
-            case ir.Exit("return"):
-                return True
-            case ir.Branch(arms) if any(gives_a_value(inner) for _, inner in arms):
-                return True
-            case ir.Loop(body=inner) if gives_a_value(inner):
-                return True
-            case ir.Try(inner, handlers, final) if any(map(gives_a_value, (inner, *handlers, final))):
-                return True
-    return False
+def _is_none(value: ir.Expression | None) -> bool:
+    return value is None or (type(value) is ir.Const and value.value is None)
