@@ -149,3 +149,18 @@ def test_eval_in_a_bundles_table_of_built_ins_is_reported_once_where_it_is_looke
 
     assert [(finding.line, finding.action) for finding in small.findings] == [(4, "eval"), (5, "eval")]
     assert [(finding.line, finding.action) for finding in large.findings] == [(2, "eval")]
+
+
+@pytest.mark.parametrize("beside", ["", "'folder': pathlib.Path('x'), "])
+def test_a_record_that_pooled_arguments_have_no_room_for_is_still_changed(beside, monkeypatch, tmp_path):
+    monkeypatch.setattr("blast_radius.engine.economy._PATIENCE_BASE", -1)
+    code = (
+        "import httpx, os, pathlib\ndef put(on, to):\n    os.getenv('A')\n"
+        + "    len('a')\n" * 60
+        + "    on['url'] = to\n"
+        + repeated("put({}, $n)")
+        + f"def go():\n    to = {{{beside}'url': 'https://a.test'}}\n    put(to, 'https://b.test')\n"
+        + "    httpx.get(to['url'])\ngo()\n"
+    )
+
+    assert hosts(tmp_path, {"a.py": code}) & {"b.test", "<unknown>"}

@@ -57,7 +57,7 @@ def pool_arguments(frame: Frame, function: Func, arguments: Arguments) -> None:
         cell = frame.machine.named[frame, parameter]
         cell.is_capped = frame.is_sketchy
         cell.add(values)
-        if cell.is_capped:
+        if Obj in map(type, values):  # One that the cell had no room for can still be stored to.
             frame.machine.debts.lend([atom for atom in values if atom not in cell.values], function.code)
     frame.guard, frame.iteration = guard, iteration
 
