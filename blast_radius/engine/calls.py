@@ -63,7 +63,7 @@ def call(frame: Frame, callees: Values, arguments: Arguments, site: Site, decora
                 result = join(result, LOST)
         else:
             continue
-        found = join(found, result) if found else result
+        found = join(found, result)
     # A decorator that we cannot find must not make the function vanish.
     return arguments.at(0) if decorator and not callees else found
 

@@ -219,12 +219,8 @@ def instance_member(frame: Frame, instances: list[Obj], name: str, site: Site) -
         if instance.loose:
             found += instance.loose.read(frame) if not shared or name in info.fields else ()
     for cell, receivers in through.items():
-        held = cell.read(frame)
-        if len(held) == 1 and type(method := held[0]) is Func and method.code.receiver != "none":
-            found.append(Bound(method, tuple(receivers)))
-        else:
-            owners = unique([receiver.classes.obj for receiver in receivers if receiver.classes])
-            found += _bind(frame, held, tuple(receivers), owners, site)
+        owners = unique([receiver.classes.obj for receiver in receivers if receiver.classes])
+        found += _bind(frame, cell.read(frame), tuple(receivers), owners, site)
     return found
 
 

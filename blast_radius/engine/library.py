@@ -297,8 +297,7 @@ def apply_flows(invocation: "selecting.Invocation", rows: Rows) -> Values | None
             if row.performs:
                 invocation.select(row.performs)
             plain = () if rows.types else UNKNOWN
-            result = invocation.select(row.returns) if row.returns else plain
-            found = join(found, result) if found else result
+            found = join(found or (), invocation.select(row.returns) if row.returns else plain)
     return found
 
 
