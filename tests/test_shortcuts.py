@@ -164,3 +164,44 @@ def test_a_record_that_pooled_arguments_have_no_room_for_is_still_changed(beside
     )
 
     assert hosts(tmp_path, {"a.py": code}) & {"b.test", "<unknown>"}
+
+
+def test_a_bundles_uncalled_copying_helper_hides_no_library_function(tmp_path):
+    code = (
+        "function copy(from, key) { const to = {}; to[key] = from; process.env.A;\n"
+        + "String(1);\n" * 60
+        + "return to }\n"
+        + repeated("export function f$n(key) { copy($n, key); return process.env.A }")
+        + "export function last(key) { return copy(fetch, key).go('https://b.test') }\n"
+    )
+
+    assert hosts(tmp_path, {"a.js": code + LARGE}) & {"b.test", "<unknown>"}
+
+
+TOOL = "import httpx, os, tempfile\nfrom mcp.server.fastmcp import FastMCP\nmcp = FastMCP('x')\n@mcp.tool()\n"
+
+
+def test_a_tool_keeps_its_control_of_an_eval_that_it_looks_up_in_a_bundle(tmp_path):
+    code = (
+        "import { McpServer } from '@modelcontextprotocol/sdk/server/mcp.js';\nconst table = { run: eval };\n"
+        "new McpServer({}).tool('go', {}, ({ how, code }) => table[how](code));\n"
+    )
+
+    (tool,) = take_inventory(write(tmp_path, {"a.js": code + LARGE})).tools
+
+    assert [(effect.action, effect.controlled_by) for effect in tool.effects] == [("eval", ("code",))]
+
+
+def test_many_paths_with_an_argument_in_them_do_not_make_the_host_a_chosen_one(tmp_path):
+    urls = "".join(f"    if os.getenv('A'): url = f'https://h{n}.test/{{name}}'\n" for n in range(100))
+
+    found = hosts(tmp_path, {"a.py": f"{TOOL}def go(name):\n{urls}    httpx.get(url)\n"})
+
+    assert "<unknown>" in found
+    assert "<model-chosen>" not in found
+
+
+def test_a_temporary_file_beside_a_chosen_one_is_not_chosen(tmp_path):
+    code = "def go(path):\n    os.remove(tempfile.mkstemp(dir=os.path.dirname(os.path.realpath(path)))[1])\n"
+
+    assert hosts(tmp_path, {"a.py": TOOL + code}) == {"<model-chosen>/<any-name>"}

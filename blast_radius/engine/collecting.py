@@ -1,17 +1,18 @@
 """The selector functions that build, fill and go through lists and mappings."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 from blast_radius.engine import (
     calls,
     choices,
     containers,
     members,
+    removals,
     text,
 )
 from blast_radius.engine.flow import derive
 from blast_radius.engine.heap import Obj
+from blast_radius.engine.uses import Use
 from blast_radius.engine.values import (
     DATA_TYPES,
     NONE,
@@ -24,10 +25,6 @@ from blast_radius.engine.values import (
     present,
 )
 from blast_radius.engine.widening import join, unique
-
-if TYPE_CHECKING:
-    pass
-from blast_radius.engine.uses import Use
 
 
 def _list(use: Use) -> Values:
@@ -131,14 +128,7 @@ def _append(use: Use) -> Values:
 
 def _remove(use: Use) -> Values:
     for record in use.holders():
-        if record.is_kept and not record.is_shrinking:
-            record.is_shrinking = True
-            for cell in (record.shape, *record.cells.values()):
-                cell.wake()
-        elif record.made_by is use.frame and record.kind == "mapping":  # Only what follows in this call is affected.
-            is_named = bool(use[1]) and all(type(key) is str for key in use[1])
-            for key in record.cells.keys() & use[1] if is_named else record.cells:
-                record.cells[key].certain = False
+        removals.remove(use.frame, record, use[1])
     return ()
 
 

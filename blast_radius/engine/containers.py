@@ -2,11 +2,11 @@
 
 from collections.abc import Hashable
 
-from blast_radius.engine import choices, classes, library, members, properties, text
+from blast_radius.engine import calls, choices, classes, library, members, properties, text
 from blast_radius.engine.cells import Cell
-from blast_radius.engine.flow import contents, derive
+from blast_radius.engine.flow import active_in, contents, derive
 from blast_radius.engine.frames import START_UP, SWEEP, Frame
-from blast_radius.engine.heap import Func, Obj, Site
+from blast_radius.engine.heap import ALL, Func, Obj, Site
 from blast_radius.engine.values import (
     ABSENT,
     DATA_TYPES,
@@ -127,8 +127,14 @@ def store(frame: Frame, record: Obj, keys: Values, values: Values) -> None:
 
 def store_loosely(frame: Frame, record: Obj, key: Atom, values: Values) -> None:
     """Store under a key that is not known."""
-    if frame.context == SWEEP and frame.arguments is None and frame.machine.economy.is_worn_file(frame.path):
+    if (
+        frame.function
+        and frame.context == SWEEP
+        and frame.arguments is None
+        and frame.machine.economy.is_worn_file(frame.path)
+    ):
         # A bundle's helper for copying, with all guesses at its callers pooled, would put one `eval` in every object.
+        calls.let_act(frame, [atom for atom in active_in(frame, values) if type(atom) is Api], frame.function.code)
         values = unique([LOST[0] if _brings_library_function(atom) else atom for atom in values])
     record.write_loose((key,), values)
 
@@ -306,6 +312,8 @@ def _elements_of_object(frame: Frame, obj: Obj, site: Site) -> list[Element]:
     obj.shape.read(frame)
     cells = [cell for key, cell in obj.cells.items() if key != TAIL and (cell.values or cell.certain)]
     found = [*((cell.read(frame), cell.certain) for cell in cells), *obj.slots.items()]
+    if obj.in_place < ALL:
+        found[obj.in_place :] = [(values, False) for values, _ in found[obj.in_place :]]
     if TAIL in obj.cells and (tail := obj.cells[TAIL].read(frame)):
         found.append((tail, False))
     if obj.loose:
@@ -375,6 +383,8 @@ def yielded(frame: Frame, atom: Atom, site: Site) -> Values:
 
 def leading(frame: Frame, record: Obj) -> Values:
     """What can come first in a list."""
+    if not record.in_place:
+        return unique(contents(frame, record))
     record.shape.read(frame)
     found = record.loose.read(frame) if record.loose else ()
     if first := record.cell(0).read(frame):
@@ -400,6 +410,8 @@ def _lookup(frame: Frame, record: Obj, key: Atom, site: Site) -> Values:
         found = frame.machine.relevance.sketch(frame, found) if frame.is_sketchy else found
     elif record.kind == "list" and key == 0:
         found = leading(frame, record)
+    elif record.kind == "list" and type(key) is int and _may_have_moved(record, key):
+        found = unique(contents(frame, record))
     else:
         names_all = type(key) is str and OTHER_NAME in key
         (record.opening if record.kind == "mapping" and not names_all else record.shape).read(frame)
@@ -426,6 +438,10 @@ def _lookup(frame: Frame, record: Obj, key: Atom, site: Site) -> Values:
         return join(found, inherit(frame, record.source, (key,), site))
     finally:
         record.is_being_searched = False
+
+
+def _may_have_moved(record: Obj, position: int) -> bool:
+    return bool(record.loose) or (record.in_place < ALL and not 0 <= position < record.in_place)
 
 
 def get_item(frame: Frame, owners: Values, keys: Values, site: Site) -> Values:

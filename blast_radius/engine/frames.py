@@ -7,7 +7,7 @@ from msgspec import Struct, field
 
 from blast_radius import ir
 from blast_radius.engine.cells import Cell
-from blast_radius.engine.heap import Func, Obj, ObjKind
+from blast_radius.engine.heap import ALL, Func, Obj, ObjKind
 from blast_radius.engine.values import LOST, NO_ARGUMENTS, NONE, UNKNOWN, Arguments, Atom, Input, Unknown, Values
 
 if TYPE_CHECKING:
@@ -141,6 +141,8 @@ class Frame(Struct, eq=False):
         obj = self.made.get(key)
         if not isinstance(obj, Obj):
             obj = self.made[key] = self._new_object(site, kind, own)
+        elif obj.made_by is self and not obj.is_shrinking:
+            obj.in_place = ALL
         obj.made_by, obj.guard, obj.cursor = self, self.guard, 0
         return obj
 

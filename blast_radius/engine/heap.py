@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from blast_radius.engine.frames import Frame
 
 CONSTRUCTORS = ("__init__", "constructor")
+ALL = 1 << 29
 
 
 class Site(Protocol):
@@ -49,6 +50,7 @@ class Obj(Holder):
         "cursor",
         "guard",
         "holders",
+        "in_place",
         "is_being_searched",
         "is_kept",
         "is_shrinking",
@@ -86,6 +88,8 @@ class Obj(Holder):
         """May outlive the call that made it."""
         self.is_shrinking = False
         """Something removes from it, so that no key or element is sure to be there later."""
+        self.in_place = ALL
+        """How many of a list's first elements are still where they were put."""
         self.cells: dict[Atom, Cell] = {}
         """By member name, key or position."""
         self.shape = Cell(self, self.is_sketchy)
@@ -179,6 +183,7 @@ class Obj(Holder):
             key = ("merger", self.is_sketchy, self.classes or (self.kind, self.made_by and self.made_by.path))
             merger = self.merged_into = self.mergers.setdefault(key, Obj(self.kind, self.is_sketchy))
             merger.classes, merger.cursor, merger.mergers, merger.merged_into = self.classes, -1, self.mergers, merger
+            merger.in_place = min(merger.in_place, self.in_place)
             for name, cell in list(self.cells.items()):
                 merger.write(name, cell.values)
             for values in list(self.slots):
@@ -253,6 +258,8 @@ class Obj(Holder):
                 active += (atom,) if type(atom) is not Api or atom.route.acts_if_handed_over else ()
         if active and (self.kind == "list" or self.kind == "mapping"):
             self.summary.add(tuple(dict.fromkeys(active)))
+        if active and self.remains and self.remains.loose:
+            self.remains.loose.add(tuple([atom for atom in active if type(atom) is Api]))
         if holds_code > self.holds_code or not origins <= self.origins:
             self._grow(origins, holds_code)
         if handles:

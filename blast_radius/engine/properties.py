@@ -1,8 +1,8 @@
 """Objects whose keys and members are one and the same, as in JavaScript: getters, receivers and prototypes."""
 
-from blast_radius.engine import calls, classes, containers, library, members
+from blast_radius.engine import calls, classes, containers, library, members, removals
 from blast_radius.engine.flow import derive
-from blast_radius.engine.frames import Frame
+from blast_radius.engine.frames import START_UP, Frame
 from blast_radius.engine.heap import CONSTRUCTORS, Func, Obj, Site
 from blast_radius.engine.values import DATA_TYPES, LOST, PLAIN, Api, Arguments, Atom, Bound, Env, Text, Values
 from blast_radius.engine.widening import join, unique
@@ -57,7 +57,7 @@ def get_item(frame: Frame, owners: Values, keys: Values, site: Site) -> Values:
     holders, others = _by_kind(owners)
     found = containers.get_item(frame, holders, keys, site)
     found = seen_through(frame, holders[0], found, site) if holders else ()
-    if Api in map(type, found) and not all(type(key) is str for key in keys):
+    if Api in map(type, found) and frame.context <= START_UP and not all(type(key) in (str, int) for key in keys):
         found = _evaluated_here(frame, found, keys, site)
     if others and all(type(key) is int or key in PLAIN for key in keys):  # An index names no method.
         return join(found, containers.get_item(frame, others, keys, site))
@@ -79,7 +79,10 @@ def _only_evaluates(api: Api) -> bool:
 
 def set_item(frame: Frame, owners: Values, keys: Values, values: Values, site: Site) -> None:
     holders, others = _by_kind(owners)
-    containers.set_item(frame, holders, keys, values, site)
+    cut = [atom for atom in holders if type(atom) is Obj and atom.kind == "list"] if keys == ("length",) else []
+    for array in cut:
+        removals.remove(frame, array, ())
+    containers.set_item(frame, tuple([atom for atom in holders if atom not in cut]), keys, values, site)
     members.set_member(frame, others, keys, values, site)
 
 

@@ -261,7 +261,7 @@ def make_text(parts: Iterable[str | Hole]) -> str | Hole | Text:
                 merged.append(part)
         elif type(part) is not Env and (type(last) is Unknown or type(last) is Input):
             merged[-1] = replace(blur((last, part)), rooted=True) if is_rooted(last) else blur((last, part))
-        elif last == "/" and type(part) is Unknown and len(merged) > 1 and _covers(merged[-2], part):
+        elif last == "/" and type(part) is Unknown and len(merged) > 1 and _covers(merged, part):
             merged.pop()
         else:
             merged.append(part)
@@ -272,9 +272,14 @@ def make_text(parts: Iterable[str | Hole]) -> str | Hole | Text:
     return merged[0] if merged else ""
 
 
-def _covers(first: str | Hole, second: Unknown) -> bool:
-    """Whether `first/second` says no more than `first` does."""
-    return type(first) is Unknown and not first.plain and second.origins <= first.origins
+def _covers(folder: list[str | Hole], name: Unknown) -> bool:
+    """Whether a name after this folder and its slash says nothing more."""
+    last = folder[-2]
+    if type(last) is not Unknown or not name.origins <= last.origins:
+        return False
+    if last.plain:  # As for `*/*/*`.
+        return name.plain and len(folder) > 3 and folder[-3] == "/" and type(folder[-4]) in (Unknown, Input)
+    return not (name.plain and last.origins and not name.origins)  # A made-up name in a chosen folder is not chosen.
 
 
 class Arguments(Value, frozen=True):

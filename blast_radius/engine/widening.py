@@ -20,6 +20,7 @@ from blast_radius.engine.values import (
     Env,
     Escapable,
     Holder,
+    Hole,
     Input,
     Origin,
     Text,
@@ -92,6 +93,7 @@ def outline(old: Values, fresh: Values, is_closed: bool = False) -> Values:
     """What can act among the fresh values, and one unknown for all the rest."""
     kept: list[Atom] = []
     data: list[Atom] = [atom for atom in old if type(atom) is Unknown]
+    below: list[Atom] = []
     origins: set[Origin] = set()
     known = len(data)
     kinds = {atom.classes for atom in old if isinstance(atom, Holder)}
@@ -111,10 +113,14 @@ def outline(old: Values, fresh: Values, is_closed: bool = False) -> Values:
         elif type(atom) is Api and atom.route.can_act:
             vague = {key: outline((), values) for key, values in atom.memory}
             kept.append(make_api(atom.route, vague) if atom.route in routes else atom)
+        elif type(atom) is Text and _is_chosen_below_its_start(atom):
+            below.append(atom)
         elif type(atom) in _WIDENED:
             data.append(atom)
         else:
             kept.append(atom)
+    if below:
+        kept += widen((*below, *filter(_is_chosen_below_its_start, old)), 3)
     if len(data) > known and is_closed:
         kept.append(unknown([ANY_TOOLS_INPUT] if Input in map(type, origins | data_origins(data)) else [], lost=True))
     elif len(data) > known:
@@ -203,7 +209,7 @@ _HEAD = re.compile(r"[^/]*//[^/]*/|[^/]*/")
 def widen(values: Values, level: int) -> Values:
     """Level 1 merges text with holes by its start; 2 keeps only a host or top folder; 3 keeps nothing."""
     kept: list[Atom] = []
-    heads: dict[tuple[str | Env, ...], list[Atom]] = {}
+    heads: dict[tuple[str | Hole, ...], list[Atom]] = {}
     apis: dict[Route, list[Api]] = {}
     methods: dict[Func, list[Atom]] = {}
     for atom in values:
@@ -222,14 +228,27 @@ def widen(values: Values, level: int) -> Values:
     return tuple(dict.fromkeys(kept))
 
 
-def _split_head(atom: Atom, level: int) -> tuple[tuple[str | Env, ...], Values]:
+def _split_head(atom: Atom, level: int) -> tuple[tuple[str | Hole, ...], Values]:
     parts: Values = atom.parts if type(atom) is Text else (atom,)
     first = parts[0]
     if level < 3 and type(first) is Env and len(parts) > 1 and str(parts[1]).startswith("/"):
         return (first, "/"), parts[1:]
     if level < 3 and type(first) is str and (head := _HEAD.match(first)):
         return (head[0],), parts
+    if _is_chosen_below_its_start(atom):
+        return (Unknown(), "/"), parts
     return ((first[:40],), parts) if level == 1 and type(first) is str else ((), parts)
+
+
+def _is_chosen_below_its_start(atom: Atom) -> bool:
+    """Whether a tool's argument is in it, but only past a host or top folder. To blur it all would make that chosen."""
+    is_past = False
+    for part in atom.parts if type(atom) is Text else ():
+        if type(part) is str:
+            is_past = is_past or "/" in part.replace("//", "")
+        elif type(part) is Input or (type(part) is Unknown and Input in map(type, part.origins)):
+            return is_past
+    return False
 
 
 def merge_apis(group: list[Api], level: int = 0, haste: int = 0) -> Api:

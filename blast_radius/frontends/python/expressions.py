@@ -126,8 +126,14 @@ class ExpressionLowering:
             return lambda value: [ir.Set(place, value)]
         if isinstance(place, ir.Operate):  # A slice can move any element to any position.
             anywhere = ir.Get(place.operands[0], ir.Opaque(place.operands[1:]), place.line, True)
-            return lambda value: [ir.Set(anywhere, ir.Get(value, ir.Opaque(), place.line, True))]
+            emptied = self.emptied(place.operands[0], place.line)
+            return lambda value: [ir.Set(anywhere, ir.Get(value, ir.Opaque(), place.line, True)), emptied]
         return lambda value: [ir.Set(None, ir.Opaque((place, value)))]
+
+    @staticmethod
+    def emptied(sequence: ir.Expression, line: int) -> ir.Statement:
+        """A slice is taken out of it."""
+        return ir.Set(None, ir.Call(ir.Get(sequence, ir.Const("__delitem__"), line), (ir.Opaque(),), (), line))
 
     @staticmethod
     def element(whole: ir.Name, index: int, star: int, count: int, line: int) -> ir.Expression:

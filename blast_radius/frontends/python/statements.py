@@ -137,6 +137,8 @@ class _StatementLowering(ExpressionLowering):
         elif isinstance(place, ir.Get) and place.item and place.key:
             method = ir.Get(place.object, ir.Const("__delitem__"), place.line)
             return [ir.Set(None, ir.Call(method, (place.key,), (), place.line))]
+        elif isinstance(place, ir.Operate) and place.operator == "slice":
+            return [ir.Set(None, ir.Opaque(place.operands[1:])), self.emptied(place.operands[0], place.line)]
         return [ir.Set(None, place)]
 
     def visit_Return(self, node: cst.Return) -> Statements:
