@@ -34,4 +34,4 @@ def _first_to_move(record: Obj, key: Atom, happens_once: bool) -> int:
         values = record.cell(position).values
         if position == key or key in values or not all(type(atom) is str for atom in values):
             return position
-    return count if type(key) is str else min(key, count)
+    return min(key, count) if isinstance(key, int) else count
