@@ -3,25 +3,21 @@
 import json
 import posixpath
 import re
-import tomllib
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
+import tomli
 from msgspec.structs import replace
 
 from blast_radius.model.inventory import BlindSpot, Dependency, Inventory
+from blast_radius.model.rules_folder import RULES_FOLDER
 from blast_radius.model.tree import SourceTree
 from blast_radius.targets.files import MAX_FILE_BYTES
 from blast_radius.targets.metadata.record import canonical_name
 
-# Their settings run no code but for the hooks, which are read.
-_BUILD_TOOLS = re.compile(
-    r"setuptools(?:-scm|-git-versioning)?|wheel|pip|build|packaging|tomli?|flit(?:-core|-scm)?|pdm-(?:backend|pep517)"
-    r"|hatch(?:ling|-vcs|-fancy-pypi-readme|-requirements-txt)?|poetry(?:-core)?|uv(?:-build)?"
-    r"|(?:poetry|uv)-dynamic-versioning"
-)
 _NAME = re.compile(r"\s*([\w.-]*)")
 _PYTHON_URL = re.compile(r"[^;]*@|[\w+]+:")
 _NPM_ELSEWHERE = re.compile(r"(?!(?:npm|jsr|catalog):)(?:\.|.*[:/]|.*\.(?:tgz|tar|tar\.gz)$)")
@@ -31,9 +27,9 @@ _AT_THE_TOP = re.compile(r"[^/]+|[^/]+\.dist-info/METADATA")
 
 def with_unread_installs(inventory: Inventory, tree: SourceTree) -> Inventory:
     own = [each for each in inventory.dependencies if _AT_THE_TOP.fullmatch(each.source_file)]
-    pyproject = _document(tree.root / "pyproject.toml", tomllib.loads)
+    pyproject = _document(tree.root / "pyproject.toml", tomli.loads)
     spots = [
-        *_build_requirements(pyproject, _document(tree.root / "hatch.toml", tomllib.loads)),
+        *_build_requirements(pyproject, _document(tree.root / "hatch.toml", tomli.loads)),
         *_from_elsewhere(own, pyproject, tree),
         *_aliases(own),
         *_bundled(tree),
@@ -53,9 +49,14 @@ def _build_requirements(pyproject: object, hatch_toml: object) -> Iterator[Blind
         if _PYTHON_URL.match(str(requirement)):
             message = f"building it runs {name}, which comes from a URL and was not read"
             yield BlindSpot("unreadable", name, message, "pyproject.toml")
-        elif not _BUILD_TOOLS.fullmatch(name):
+        elif name not in _build_tools():
             message = f"building it runs {name}, which is not one of the usual build tools"
             yield BlindSpot("unknown-package", name, message, "pyproject.toml", language="python")
+
+
+@cache
+def _build_tools() -> frozenset[str]:
+    return frozenset(tomli.loads((RULES_FOLDER / "build-tools.toml").read_text("utf-8"))["python"])
 
 
 def _from_elsewhere(dependencies: list[Dependency], pyproject: object, tree: SourceTree) -> Iterator[BlindSpot]:
