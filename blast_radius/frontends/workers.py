@@ -16,6 +16,7 @@ import msgspec
 
 from blast_radius import ir
 from blast_radius.frontends import parser_of
+from blast_radius.frontends.allowance import LimitError
 from blast_radius.model.errors import GateError
 from blast_radius.model.inventory import BlindSpot
 
@@ -179,6 +180,8 @@ def _lower(job: Job) -> bytes:
         return _LOWERED + msgspec.msgpack.encode(parser_of(job.language)(job.content, job.path))
     except ParseError as error:
         return _unread("parse-error", str(error), max(error.line, 1))
+    except LimitError as error:
+        return _unread("limit", str(error))
     except RecursionError:
         return _unread("limit", "is nested too deeply to analyse")
     except MemoryError:

@@ -2,14 +2,16 @@
 
 import re
 from contextlib import suppress
+from itertools import groupby
 
 from tree_sitter import Node
 
 from blast_radius import ir
+from blast_radius.frontends.allowance import Allowance
 from blast_radius.frontends.javascript import helpers, names
 from blast_radius.frontends.javascript.functions import FunctionLowering
 from blast_radius.frontends.javascript.names import THIS_MODULE, Statements, call, global_, member
-from blast_radius.frontends.javascript.syntax import bare, field, has_keyword, parts
+from blast_radius.frontends.javascript.syntax import MOST_PARTS, bare, field, has_keyword, parts
 
 _LOGICAL = {"&&": "and", "||": "or", "??": "or"}
 _EQUALITY = ("==", "===", "!=", "!==")
@@ -18,7 +20,9 @@ _LARGEST_INTEGER = 2**62
 _LONGEST_COMMAND = 2000
 # Longer ones that hold only literals, such as tables of characters, are taken as unknown data.
 _LONGEST_TABLE = 2000
-_ONLY_LITERALS = re.compile(r"""(?:[\s,:\[\]{}.!-]|\d\w*+|"(?:[^"\\]|\\.)*+"|true|false|null|\w++(?=:))*+""")
+_ONLY_LITERALS = re.compile(
+    r"""(?:[\s,:\[\]{}.!-]|\d\w*+|"(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'|true|false|null|\w++(?=:))*+"""
+)
 _COMMAND_START = re.compile(r"[;&|(`{!\n]")
 _QUOTED_TEXT = re.compile(r"""'[^']*'|"[^"]*\"""")
 _RUNS_ITS_OPERAND = re.compile(r"-\w*c|eval|exec|command|env|sudo|xargs|time|nohup|if|then|elif|else|do|while|until")
@@ -76,13 +80,19 @@ class ExpressionLowering(FunctionLowering):
 
     def visit_template_string(self, node: Node) -> ir.Expression:
         pieces: list[ir.Expression] = []
-        for part in parts(node):
-            if part.type == "template_substitution":
-                pieces.append(self.expression(parts(part)[0]))
-            elif pieces and isinstance(last := pieces[-1], ir.Const) and isinstance(last.value, str):
-                last.value += self.source.text(part).replace("\r\n", "\n")
+        # Each escape is a child, and a bundle can hold a whole program as text, so only holes count as items.
+        holes = Allowance(MOST_PARTS, "holes in one template")
+        for is_hole, run in groupby(node.named_children, lambda part: part.type == "template_substitution"):
+            if is_hole:
+                for part in run:
+                    holes.spend()
+                    pieces.append(self.expression(parts(part)[0]))
+                continue
+            text = "".join([self.source.text(part).replace("\r\n", "\n") for part in run if not part.is_extra])
+            if pieces and isinstance(last := pieces[-1], ir.Const) and isinstance(last.value, str):
+                last.value += text
             else:
-                pieces.append(ir.Const(self.source.text(part).replace("\r\n", "\n")))
+                pieces.append(ir.Const(text))
         is_literal = len(pieces) == 1 and isinstance(pieces[0], ir.Const)
         return pieces[0] if is_literal else ir.Concat(tuple(pieces))
 
@@ -106,6 +116,8 @@ class ExpressionLowering(FunctionLowering):
         return ir.Record(tuple([self.expression(element) for element in parts(node)]))
 
     def visit_object(self, node: Node) -> ir.Expression:
+        if node.named_child_count > MOST_PARTS and _ONLY_LITERALS.fullmatch(self.source.raw(node)):
+            return ir.Record((ir.Spread(ir.Opaque(), self.source.place(node)),), (ir.Const(None),))
         keys: list[ir.Expression] = []
         values: list[ir.Expression] = []
         for part in parts(node):

@@ -11,10 +11,12 @@ from tree_sitter import Language, Node, Parser
 from blast_radius import ir
 from blast_radius.frontends.javascript.exports import lower_module
 from blast_radius.frontends.javascript.repairs import with_plain_declarations, without_unsupported_types
+from blast_radius.frontends.trees import Trees
 from blast_radius.frontends.workers import ParseError
 
 # It ends a line, a comment and a shebang in JavaScript, but not always in the grammar.
 _LONE_RETURN = re.compile(rb"\r(?!\n)")
+_MOST_PARSER_STEPS = 16_000_000
 _GRAMMARS = {
     "JavaScript": tree_sitter_javascript.language,
     "TypeScript": tree_sitter_typescript.language_typescript,
@@ -34,14 +36,15 @@ def lower(data: bytes, path: str) -> ir.Function:
     source = data.removeprefix(codecs.BOM_UTF8).decode(errors="replace").encode()
     source = _LONE_RETURN.sub(b"\n", source)
     source = source.replace(b"\0", "\ufffd".encode())  # Text may hold a NUL, which the parser takes for the end.
-    root = _parser(grammar).parse(source).root_node
+    trees = Trees(_MOST_PARSER_STEPS)
+    root = trees.parse(_parser(grammar), source)
     if root.has_error and source.startswith(b"#!"):  # A script's name need not say that it is TypeScript.
-        root = min(root, _parser("TypeScript").parse(source).root_node, key=lambda tree: tree.has_error)
+        root = min(root, trees.parse(_parser("TypeScript"), source), key=lambda tree: tree.has_error)
     if (grammar != "JavaScript" or root.has_error) and (plain := with_plain_declarations(source, root)) != source:
-        source, root = plain, _parser(grammar).parse(plain).root_node
+        source, root = plain, trees.parse(_parser(grammar), plain)
     if root.has_error and grammar != "JavaScript":
         source = without_unsupported_types(source, root)
-        root = _parser(grammar).parse(source).root_node
+        root = trees.parse(_parser(grammar), source)
     if root.has_error:
         raise ParseError(f"is not valid {grammar}", _first_error(root).start_point.row + 1)
     return lower_module(root, source)

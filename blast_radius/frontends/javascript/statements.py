@@ -95,14 +95,8 @@ class StatementLowering(ExpressionLowering):
         self.declare_all(nodes)
         body: Statements = []
         for node in sorted(nodes, key=lambda node: not self.is_hoisted(node)):
-            for line in self.statement(node):
-                last = body[-1] if body else None
-                # `if (a) return` before another `if` is an `else if`; a flat chain can be indexed.
-                if isinstance(line, ir.Branch) and isinstance(last, ir.Branch) and _are_guards(last):
-                    last.arms += line.arms
-                else:
-                    body.append(line)
-        return body
+            body += self.statement(node)
+        return _with_guards_joined(body)
 
     def visit_statement_block(self, node: Node) -> Statements:
         self.scopes.open_block()
@@ -198,7 +192,7 @@ class StatementLowering(ExpressionLowering):
             if bodies[index] or index + 1 == len(cases):
                 labels = tuple([test for test in tests if test])
                 test = labels[0] if len(labels) == 1 else ir.Either("or", labels)
-                arms.append((None if None in tests else test, _case_body(bodies[index:])))
+                arms.append((None if None in tests else test, _case_body(bodies, index)))
                 tests = []
         self.scopes.close_block()
         arms.sort(key=lambda arm: arm[0] is None)
@@ -266,16 +260,28 @@ class StatementLowering(ExpressionLowering):
         return [ir.Set(None, call(self.finish(unit, line, parameters, body), line, *[p.name for p in parameters]))]
 
 
-def _are_guards(branch: ir.Branch) -> bool:
-    return all(test is not None and _leaves(body) for test, body in (branch.arms[0], branch.arms[-1])) and (
-        len(branch.arms) < 3 or all(_leaves(body) for _, body in branch.arms)
-    )
+def _with_guards_joined(statements: Statements) -> Statements:
+    """`if (a) return` before another `if` is an `else if`; a flat chain can be indexed."""
+    body: Statements = []
+    guards: list[Arm] = []
+    for line in statements:
+        if isinstance(line, ir.Branch):
+            guards += line.arms
+            if all(test is not None and _leaves(arm) for test, arm in line.arms):
+                continue
+        if guards:
+            body.append(ir.Branch(tuple(guards)))
+            guards = []
+        if not isinstance(line, ir.Branch):
+            body.append(line)
+    return [*body, ir.Branch(tuple(guards))] if guards else body
 
 
-def _case_body(bodies: list[Statements]) -> tuple[ir.Statement, ...]:
+def _case_body(bodies: list[Statements], index: int) -> tuple[ir.Statement, ...]:
     """The statements of a case and of those that it falls through to, without the `break` that ends them."""
     body: Statements = []
-    for following in [each for each in bodies[: _MOST_CASES_FALLEN_THROUGH * 4] if each][:_MOST_CASES_FALLEN_THROUGH]:
+    nearby = bodies[index : index + _MOST_CASES_FALLEN_THROUGH * 4]
+    for following in [each for each in nearby if each][:_MOST_CASES_FALLEN_THROUGH]:
         body += following
         if _always_leaves(body):
             break

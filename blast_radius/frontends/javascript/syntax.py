@@ -6,7 +6,9 @@ from bisect import bisect_left
 from tree_sitter import Node
 
 from blast_radius import ir
+from blast_radius.frontends.allowance import LimitError
 
+MOST_PARTS = 100_000
 _ESCAPE = re.compile(r"\\(?:u\{([0-9a-fA-F]+)\}|u([0-9a-fA-F]{4})|x([0-9a-fA-F]{2})|([0-7]{1,3})|(\r\n|.))", re.DOTALL)
 _LETTERS = {"n": "\n", "t": "\t", "r": "\r", "b": "\b", "f": "\f", "v": "\v", "\n": "", "\r\n": "", "\r": ""}
 _CONTINUATION_BYTE = re.compile(rb"[\x80-\xbf]")
@@ -53,6 +55,8 @@ def _character(escape: re.Match[str]) -> str:
 
 def parts(node: Node) -> list[Node]:
     """The children that are neither punctuation nor comments."""
+    if node.named_child_count > MOST_PARTS:
+        raise LimitError(f"is over the limit of {MOST_PARTS:,} items in one list, object or block")
     return [child for child in node.named_children if not child.is_extra]
 
 

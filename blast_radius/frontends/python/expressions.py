@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from blast_radius import ir
+from blast_radius.frontends.allowance import Allowance
 from blast_radius.frontends.python.cursor import Cursor
 from blast_radius.frontends.python.nodes import cst, parse_expression
 from blast_radius.frontends.python.scopes import Scope, ScopeKind
@@ -31,6 +32,7 @@ _PLAIN_TYPES = frozenset(
     "str int float bool bytes object dict list set tuple Any Optional Union Dict List Set Tuple Literal".split()  # noqa: SIM905
 )
 _LARGEST_INTEGER = 2**62
+_MOST_QUOTED_CHARACTERS = 500_000
 
 
 def operator_name(operator: cst.CSTNode) -> str:
@@ -62,6 +64,7 @@ class ExpressionLowering:
         self.scopes = [self.scope]
         self._temporaries = 0
         self._in_annotation = False
+        self._quoted = Allowance(_MOST_QUOTED_CHARACTERS, "characters of quoted types")
         self._methods: dict[type, Callable[[Any], Any]] = {
             getattr(cst, name[6:]): getattr(self, name) for name in dir(self) if name.startswith("visit_")
         }
@@ -261,6 +264,7 @@ class ExpressionLowering:
         """A quoted type. Python never runs it, so one that holds a call is left as text."""
         if "(" in text or len(text) > 200:
             return ir.Const(text)
+        self._quoted.spend(len(text))
         try:
             quoted = parse_expression(text.strip())
         except cst.ParserSyntaxError:

@@ -7,6 +7,7 @@ from importlib.util import decode_source
 from blast_radius import ir
 from blast_radius.frontends.python.nodes import cst
 from blast_radius.frontends.python.statements import lower_module
+from blast_radius.frontends.python.tokens import check_tokens
 from blast_radius.frontends.workers import ParseError
 
 # `(x): int = 1` is valid, and libcst refuses it. It means `x: int = 1`; but with no value, `x` does not become local.
@@ -17,7 +18,9 @@ _MOST_REPAIRS = 20
 def lower(data: bytes, path: str) -> ir.Function:
     try:
         with warnings.catch_warnings(action="ignore"):  # An odd escape in the target is not our warning.
-            return _lower_repaired(decode_source(data), _MOST_REPAIRS)
+            source = decode_source(data)
+            check_tokens(source)
+            return _lower_repaired(source, _MOST_REPAIRS)
     except cst.ParserSyntaxError as error:
         unsupported = str(error).startswith("unsupported syntax")
         message = "has syntax that the parser does not support" if unsupported else "is not valid Python"

@@ -22,6 +22,7 @@ _TEXT_FLAG = re.compile(r"-[a-z]*c[a-z]*")
 _ELEMENT_KEY = re.compile(rb"\[[^\]]*\]=")
 _SYNONYMS = {".": "source", ":": "true", "[": "test", "[[": "test"}
 _QUOTED = re.compile(r""""((?:\\.|[^"\\])*)"|'([^']*)\'""", re.DOTALL)
+_PREFIXES = ("builtin", "coproc", "time", "!", "{")
 _MOVED = "<moved>"
 _READ_OPTIONS_WITH_VALUE = re.compile(r"-[a-z]*[dinNptuOsCc](?<!s)")
 
@@ -178,8 +179,10 @@ class Commands(ABC):
             if child.type == "variable_assignment":
                 with self.variables.arm():
                     body.append(perhaps([self.assignment(child)]))
-        while words[1:] and words[0].literal in ("builtin", "coproc", "time", "!", "{") and words[1].literal != "-p":
-            del words[0]
+        start = 0
+        while start + 1 < len(words) and words[start].literal in _PREFIXES and words[start + 1].literal != "-p":
+            start += 1
+        del words[:start]
         if not words:
             return body
         if synonym := _SYNONYMS.get(words[0].literal or ""):
@@ -206,7 +209,7 @@ class Commands(ABC):
         function, scope = self.functions.get(name or ""), self.variables.scope
         if not function:
             return []
-        scope.assigned |= function.assigned
+        scope.assign(function.assigned)
         if not function.moves:
             return []
         scope.moves = True

@@ -6,7 +6,7 @@ import re
 from blast_radius import ir
 from blast_radius.frontends.shell.runtime import Statements
 from blast_radius.frontends.shell.statements import lower_script
-from blast_radius.frontends.shell.syntax import Script
+from blast_radius.frontends.shell.syntax import Limits, Script
 from blast_radius.frontends.workers import ParseError
 from blast_radius.model.package_scripts import install_scripts
 
@@ -17,10 +17,11 @@ def lower_lifecycle(data: bytes) -> Statements:
     text = data.decode()
     scripts = {name: script for name, script in json.loads(text)["scripts"].items() if isinstance(script, str)}
     lines = _lines_of_scripts(text)
+    limits = Limits()
     body: Statements = []
     for name in install_scripts(scripts):
         try:
-            lowered = lower_script(Script(scripts[name].encode(errors="replace"), lines[name], one_line=True))
+            lowered = lower_script(Script(scripts[name].encode(errors="replace"), limits, lines[name], one_line=True))
         except ParseError as error:
             raise ParseError(f"its {name} script {error}", error.line) from None
         body.append(ir.Try(tuple(lowered), ((),), ()))  # An `exit` ends one script, not the others.
@@ -30,7 +31,7 @@ def lower_lifecycle(data: bytes) -> Statements:
 def _lines_of_scripts(text: str) -> dict[str, int]:
     lines: dict[str, int] = {}
     keys: list[str] = []
-    key = ""
+    key, line, counted = "", 1, 0
     for token in _TOKEN.finditer(text):
         if token[0] == "{":
             keys.append(key)
@@ -39,5 +40,6 @@ def _lines_of_scripts(text: str) -> dict[str, int]:
         elif token[2]:
             key = json.loads(token[1])
             if keys == ["", "scripts"]:
-                lines[key] = text.count("\n", 0, token.end()) + 1
+                lines[key] = line = line + text.count("\n", counted, token.end())
+                counted = token.end()
     return lines

@@ -6,7 +6,7 @@ from codecs import BOM_UTF8
 from blast_radius import ir
 from blast_radius.frontends.shell.lifecycle import lower_lifecycle
 from blast_radius.frontends.shell.statements import lower_script
-from blast_radius.frontends.shell.syntax import Script
+from blast_radius.frontends.shell.syntax import Limits, Script
 from blast_radius.frontends.workers import ParseError
 
 
@@ -16,5 +16,6 @@ def lower(data: bytes, path: str) -> ir.Function:
         raise ParseError(
             "holds NUL bytes: it is UTF-16, or has a binary payload", data.count(b"\n", 0, data.index(0)) + 1
         )
-    body = lower_lifecycle(data) if posixpath.basename(path) == "package.json" else lower_script(Script(data))
+    is_package = posixpath.basename(path) == "package.json"
+    body = lower_lifecycle(data) if is_package else lower_script(Script(data, Limits()))
     return ir.Function("<module>", 1, (), tuple(body), makes_calls=True)

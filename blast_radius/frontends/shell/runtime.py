@@ -1,5 +1,7 @@
 """Builds the IR for what the shell itself does. `rules/shell/syntax.toml` gives each operation its meaning."""
 
+from itertools import groupby
+
 from blast_radius import ir
 
 Statements = list[ir.Statement]
@@ -14,10 +16,11 @@ def perhaps(body: Statements) -> ir.Branch:
 
 
 def concatenation(parts: list[ir.Expression]) -> ir.Expression:
+    if len(parts) == 1:
+        return parts[0]
     merged: list[ir.Expression] = []
-    for part in parts:
-        if merged and type(part) is ir.Const and type(last := merged[-1]) is ir.Const:
-            merged[-1] = ir.Const(f"{last.value}{part.value}")
-        else:
-            merged.append(part)
+    for _, group in groupby(parts, type):
+        run = list(group)
+        texts = [str(part.value) for part in run if type(part) is ir.Const]
+        merged += [ir.Const("".join(texts))] if len(texts) > 1 else run
     return ir.Concat(tuple(merged)) if len(merged) > 1 else merged[0] if merged else ir.Const("")

@@ -8,7 +8,7 @@ from blast_radius import ir
 from blast_radius.frontends.shell.commands import REDIRECTS, Commands, Streams, function_of
 from blast_radius.frontends.shell.runtime import Statements, operation, perhaps
 from blast_radius.frontends.shell.syntax import Script
-from blast_radius.frontends.shell.variables import ARGUMENTS, FOLDER, OUTPUT, Variables
+from blast_radius.frontends.shell.variables import ARGUMENTS, FOLDER, OUTPUT, Outcome, Variables
 from blast_radius.frontends.shell.words import Word
 
 _SEQUENCES = ("program", "compound_statement", "do_group", "variable_assignments")
@@ -65,9 +65,10 @@ class _Lowering(Commands):
         return body + self._single(node, streams, words)
 
     def _single(self, node: Node, streams: Streams, later: list[Word]) -> Statements:
+        if node.type == "comment":
+            return []
+        self.script.limits.commands.spend()
         match node.type:
-            case "comment":
-                return []
             case "command":
                 return self.command(node, streams, later)
             case "variable_assignment":
@@ -113,14 +114,16 @@ class _Lowering(Commands):
         links: list[tuple[str, Node]] = []
         while node.type == "list":
             first, sign, last = [child for child in node.children if child.type != "comment"]
-            links.insert(0, (sign.type, last))
+            links.append((sign.type, last))
             node = first
+        links.reverse()
         body = self.statement(node, streams)
         # What follows `cd x &&` runs in x, so each `&&` opens an arm that lasts until the next `||`.
         runs: list[list[Node]] = [[]]
         for operator, command in links:
-            runs += [[]] * (operator == "||")
-            runs[-1] = [*runs[-1], command]
+            if operator == "||":
+                runs.append([])
+            runs[-1].append(command)
         for run in filter(None, runs):
             arm: Statements = []
             with self.variables.arm():
@@ -151,7 +154,7 @@ class _Lowering(Commands):
         clauses = [child for child in node.children if child.type in ("elif_clause", "else_clause")]
         tests: Statements = []
         arms: list[Arm] = []
-        outcomes: list[set[str]] = []
+        outcomes: list[Outcome] = []
         for clause in (node, *clauses):
             parts = [child for child in clause.children if child.type not in ("elif_clause", "else_clause")]
             then = next((index for index, child in enumerate(parts) if child.type == "then"), 0)
@@ -164,7 +167,7 @@ class _Lowering(Commands):
     def _case(self, node: Node, streams: Streams) -> Statements:
         body: Statements = [ir.Set(None, word.value) for word in self.words(node.children_by_field_name("value"))]
         arms: list[Arm] = []
-        outcomes: list[set[str]] = []
+        outcomes: list[Outcome] = []
         items = [child for child in node.children if child.type == "case_item"]
         falls_through = any(item.child_by_field_name("fallthrough") for item in items)
         for item in items:
@@ -178,7 +181,7 @@ class _Lowering(Commands):
             return [*body, *(perhaps(list(statements)) for _, statements in arms)]
         return [*body, self._one_of(arms, outcomes)] if arms else body
 
-    def _one_of(self, arms: list[Arm], outcomes: list[set[str]]) -> ir.Branch:
+    def _one_of(self, arms: list[Arm], outcomes: list[Outcome]) -> ir.Branch:
         if arms[-1][0] is None:
             self.variables.after_one_of(outcomes)
         return ir.Branch(tuple(arms))

@@ -6,6 +6,8 @@ from bisect import bisect_left
 import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
 
+from blast_radius.frontends.allowance import Allowance
+from blast_radius.frontends.trees import Trees
 from blast_radius.frontends.workers import ParseError
 
 _PARSER = Parser(Language(tree_sitter_bash.language()))
@@ -21,20 +23,30 @@ _RESPELLINGS = (
 )
 
 
+class Limits:
+    """Those of one file, which the shell text inside it shares."""
+
+    def __init__(self) -> None:
+        self.trees = Trees(1_000_000)
+        self.commands = Allowance(20_000, "commands")
+        self.parts = Allowance(200_000, "parts of words")
+
+
 class Script:
     """A file, or shell text inside one. With `one_line`, all of it is reported at its first line."""
 
-    def __init__(self, data: bytes, first_line: int = 1, one_line: bool = False) -> None:
+    def __init__(self, data: bytes, limits: Limits, first_line: int = 1, one_line: bool = False) -> None:
         self.data = data = data + b"\n"
+        self.limits = limits
         self.one_line = one_line
         self._first_line = first_line
         self._line_ends = [] if one_line else [match.start() for match in re.finditer(b"\n", data)]
         data = _LATER_VARIABLE.sub(b"_", _ESCAPED_SPACE.sub(b"..", data))
-        self.root = _PARSER.parse(data).root_node
+        self.root = limits.trees.parse(_PARSER, data)
         if self.root.has_error:
             for pattern, spelling in _RESPELLINGS:
                 data = pattern.sub(spelling, data)
-            self.root = _PARSER.parse(data).root_node
+            self.root = limits.trees.parse(_PARSER, data)
         if self.root.has_error:
             offset = min(_first_error(self.root).start_byte, len(data.rstrip()))
             raise ParseError("does not parse as a shell script", self.line_at(offset))
@@ -47,7 +59,7 @@ class Script:
 
     def inner(self, text: bytes, offset: int) -> "Script":
         """Parse text that stands at this offset, such as that of backquotes."""
-        return Script(text, self.line_at(offset), self.one_line)
+        return Script(text, self.limits, self.line_at(offset), self.one_line)
 
     def substitution_at(self, offset: int) -> Node | None:
         """The `$(...)` or `<(...)` that starts here, if the grammar saw one."""

@@ -2,9 +2,10 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import count
+from typing import NamedTuple
 
 from blast_radius import ir
 from blast_radius.frontends.shell.runtime import Statements, operation
@@ -19,19 +20,35 @@ _SET_BY_SHELL = re.compile(
 )
 
 
+class Outcome(NamedTuple):
+    """What is surely set at the end of an arm: so many names from before it, and its own."""
+
+    inherited: int
+    added: set[str]
+
+
 class Scope:
     """The top level of a script, or a function."""
 
     def __init__(self, depth: int) -> None:
         self.depth = depth
         self.locals: set[str] = set()
-        self.assigned: set[str] = set()
-        """The variables, and functions as `name()`, that are surely set at the place being lowered."""
+        self.assigned: dict[str, int] = {}
+        """The variables, and functions as `name()`, that are surely set at the place being lowered.
+
+        They are numbered in order, so that an arm can be undone without a copy of them all."""
         self.has_left = False
         """Whether that place follows an `exit` or the like."""
         self.written: list[str] = []
         self.moves = False
         """Whether it changes its caller's working folder."""
+
+    def assign(self, names: Iterable[str]) -> None:
+        for name in names:
+            self.assigned.setdefault(name, len(self.assigned))
+
+    def undo_since(self, kept: int) -> set[str]:
+        return {self.assigned.popitem()[0] for _ in range(len(self.assigned) - kept)}
 
 
 class Variables:
@@ -68,7 +85,7 @@ class Variables:
         if name in scope.locals:
             self._local_stores.setdefault(name, []).append(target)
         else:
-            scope.assigned.add(name)
+            scope.assign([name])
             self._writers[name].add(scope)
             if since is None or all(read[1] != name for read in self._reads[since:]):
                 self._definers[name].add(scope)
@@ -95,18 +112,24 @@ class Variables:
             self.scope = outer
 
     @contextmanager
-    def arm(self, outcomes: list[set[str]] | None = None) -> Iterator[None]:
+    def arm(self, outcomes: list[Outcome] | None = None) -> Iterator[None]:
         """Code that may not run. If it can reach its end, what it leaves assigned joins `outcomes`."""
         scope = self.scope
-        assigned, has_left = scope.assigned.copy(), scope.has_left
+        inherited, has_left = len(scope.assigned), scope.has_left
         yield
+        added = scope.undo_since(inherited)
         if outcomes is not None and not scope.has_left:
-            outcomes.append(scope.assigned)
-        scope.assigned, scope.has_left = assigned, has_left
+            outcomes.append(Outcome(inherited, added))
+        scope.has_left = has_left
 
-    def after_one_of(self, outcomes: list[set[str]]) -> None:
-        if outcomes:
-            self.scope.assigned = set.intersection(*outcomes)
+    def after_one_of(self, outcomes: list[Outcome]) -> None:
+        if not outcomes:
+            return
+        scope, common = self.scope, outcomes[0].added
+        for inherited, added in outcomes[1:]:  # A later arm also inherits what the tests before it set.
+            common = {name for name in common if name in added or scope.assigned.get(name, inherited) < inherited}
+        scope.undo_since(outcomes[0].inherited)
+        scope.assign(common)
 
     @contextmanager
     def subshell(self, body: Statements) -> Iterator[None]:
@@ -134,13 +157,13 @@ class Variables:
             answer.value = bool(self._writers[function]) and not (scope.depth and function in self._top.assigned)
 
     def _bind(self, read: ir.Block, name: str, scope: Scope, is_assigned: bool, line: int | None) -> None:
-        functions = self._writers[name] - {scope, self._top}
-        is_tracked = not functions and (is_assigned or not scope.depth)
+        near = {scope, self._top}
+        is_tracked = self._writers[name] <= near and (is_assigned or not scope.depth)
         value: ir.Expression = ir.Name(name, scope.depth, tracked=is_tracked, shared=not is_tracked)
         if self.sources_others:
             sourced = operation("variable", line or 1, ir.Const(name), assigned=ir.Const(True))
             value = operation("either", line or 1, sourced, value)
-        is_given = name in self._top.assigned or self._definers[name] - {scope, self._top} or name in self._local_stores
+        is_given = name in self._top.assigned or not self._definers[name] <= near or name in self._local_stores
         if line is not None and not is_assigned and not (scope.depth and is_given):
             value = operation("either", line, operation("variable", line, ir.Const(name)), value)
             if self._writers[name]:  # A later assignment may be conditional, and leave this value in place.

@@ -18,6 +18,7 @@ from blast_radius.frontends.workers import ParseError
 
 _BLANKS = re.compile(rb"(?:[ \t\n]|\\\n)*")
 _PLAIN = re.compile(rb"""[^\\$`'"<>{}\s)\]]+|.""", re.DOTALL)
+_PLAIN_IN_QUOTES = re.compile(rb"""[^\\$`"]+|.""", re.DOTALL)
 _PARAMETER = re.compile(rb"\$([A-Za-z_]\w*|[\d@*#?$!-])")
 _BRACED = re.compile(rb"\$\{(?:\([^)]*\))?([#!](?=[\w@*]))?(\w+|[@*#?$!-])?")
 _OPERATOR = re.compile(rb":?[-=?+]|##?|%%?|//?|[:^,@*]?")
@@ -82,6 +83,7 @@ class WordReader:
     def _until(self, closers: bytes, quoted: bool = False) -> ir.Expression:
         parts: list[ir.Expression] = []
         while self._at < self._end and self._data[self._at] not in closers:
+            self._script.limits.parts.spend()
             part = None if quoted else self._unquoted()
             if part is None and (part := self._expansion()):
                 self._splits |= not quoted
@@ -99,7 +101,7 @@ class WordReader:
             if self._sees(b"\n"):
                 self._at += 1
                 return ir.Const("")
-        match = self._take(_PLAIN)
+        match = self._take(_PLAIN_IN_QUOTES if quoted else _PLAIN)
         return ir.Const(decoded(match[0]) if match else "")
 
     def _unquoted(self) -> ir.Expression | None:
@@ -114,6 +116,7 @@ class WordReader:
         if match := self._take(_ANSI_QUOTED):
             return ir.Const(decoded(_ANSI_ESCAPE.sub(_unescaped, match[1])))
         if match := self._take(_CHOICES):
+            self._script.limits.parts.spend(match[1].count(b","))
             return operation("either", line, *[ir.Const(choice) for choice in decoded(match[1]).split(",")])
         if self._take(_RANGE):
             return operation("number", line)

@@ -1,0 +1,46 @@
+"""Runs tree-sitter within limits. Its memory and time follow its steps, which a file's size says little about."""
+
+import tree_sitter
+from tree_sitter import Node, Parser
+
+from blast_radius.frontends.allowance import Allowance, LimitError
+
+_STEPS_BETWEEN_REPORTS = 100
+# The Bash scanner goes back to the start of the line for each expansion in a here-document. Small pieces show that.
+_PIECE_BYTES = 256
+_MOST_BYTES_SCANNED = 200_000_000
+# Earlier bindings crash when they report progress.
+_REPORTS_PROGRESS = tuple(map(int, getattr(tree_sitter, "__version__", "0.0").split(".")[:2])) >= (0, 27)
+
+
+class Trees:
+    """All the parses of one file share its limits."""
+
+    def __init__(self, most_steps: int) -> None:
+        self._steps = Allowance(most_steps, "parser steps")
+        self._bytes = Allowance(_MOST_BYTES_SCANNED, "bytes scanned by the parser")
+        self._refusal: LimitError | None = None
+
+    def parse(self, parser: Parser, data: bytes) -> Node:
+        def read(offset: int, _: object) -> bytes:
+            return data[offset : offset + _PIECE_BYTES] if self._affords(self._bytes, _PIECE_BYTES) else b""
+
+        def must_stop(_offset: int, _has_error: bool) -> bool:
+            return not self._affords(self._steps, _STEPS_BETWEEN_REPORTS)
+
+        try:
+            return (
+                parser.parse(read, progress_callback=must_stop) if _REPORTS_PROGRESS else parser.parse(read)
+            ).root_node
+        finally:
+            if self._refusal:
+                parser.reset()  # Or it would take the next file for the rest of this one.
+                raise self._refusal
+
+    def _affords(self, allowance: Allowance, amount: int) -> bool:
+        """An exception cannot pass through the parser, so it is kept for later."""
+        try:
+            allowance.spend(amount)
+        except LimitError as error:
+            self._refusal = self._refusal or error
+        return self._refusal is None
