@@ -30,7 +30,32 @@ READABLE = {
     "calls.py": "x = " + "f(" * 150 + ")" * 150,
     "pattern.py": "match a:\n  case " + "A(" * 40 + "x" + ")" * 40 + ": pass",
     "number.py": "x = " + "9" * 1_000_000,
+    "text.py": "x = '''" + "a, 'b' " * 500_000 + "'''",
 }
+# Each was once quadratic, or is data that no limit should refuse.
+LONG = {
+    "guards.js": "function f(a) {" + "".join(f"if (a === {n}) return;" for n in range(25_000)) + "}",
+    "escapes.js": "x = `" + "some more text\\n" * 150_000 + "`",
+    "table.js": "x = [" + "'a'," * 150_000 + "]",
+    "words.js": "x = {" + "a: 1," * 150_000 + "}",
+    "document.sh": "cat <<END\n" + "some words on a line\n" * 200_000 + "END",
+    "list.sh": "true" + " && a=1" * 15_000,
+}
+OVER_A_LIMIT = {
+    "list.py": ("x = [" + "1, " * 1_500_000 + "]", "400,000 tokens"),
+    "fields.py": ("x = f'" + "{a}" * 300_000 + "'", "400,000 tokens"),
+    "lines.py": ("#\n" * 150_000, "100,000 lines"),
+    "types.py": (("a: '" + "b" * 200 + "'\n") * 3000, "500,000 characters of quoted types"),
+    "call.js": ("f(" + "a," * 150_000 + ")", "100,000 items in one list, object or block"),
+    "holes.js": ("x = `" + "${1}" * 150_000 + "`", "100,000 holes in one template"),
+    "open.js": ("x = " + "[(" * 5_000_000, "200,000 open brackets"),
+    "pipe.sh": ("ls" + " | cat" * 25_000, "20,000 commands"),
+    "word.sh": ("echo " + "x$a" * 150_000, "100,000 parts of words"),
+    "arguments.sh": ("echo" + " a" * 2_000_000, "1,000,000 parser steps"),
+    "eval.sh": ("eval " * 20_000 + "ls", "1,000,000 parser steps"),
+    "line.sh": ("cat <<END\n" + "a $b " * 50_000 + "\nEND", "200,000,000 bytes scanned by the parser"),
+}
+SINKS = {".py": SINK, ".js": "\nprocess.env.A\n", ".sh": "\ncurl https://a.test\n"}
 UNREADABLE = {
     "deep.py": ("x = " + "-" * 3000 + "1", "limit"),
     "deep.sh": ("$(" * 5000 + "a" + ")" * 5000, "limit"),
@@ -87,6 +112,32 @@ def test_huge_expressions_are_read_to_the_end(tmp_path):
     assert gate(tmp_path) == (0, set(READABLE), {})
 
 
+@pytest.mark.parametrize("name", LONG)
+def test_long_code_is_read_to_the_end(tmp_path, name):
+    assert gate(write(tmp_path, {name: LONG[name] + SINKS[Path(name).suffix]})) == (0, {name}, {})
+
+
+@pytest.mark.parametrize("name", OVER_A_LIMIT)
+def test_a_file_over_a_limit_is_refused_and_costs_only_itself(tmp_path, name):
+    (source, limit), suffix = OVER_A_LIMIT[name], Path(name).suffix
+    others = {f"good{suffix}": SINKS[suffix]}
+    with started(write(tmp_path, others | {name: source})) as process:
+        out, log = process.communicate(timeout=120)
+    found = json.loads(out)["blast_radius"]
+    assert (process.returncode, log) == (3, "")
+    assert {finding["source_file"] for finding in found["findings"]} == set(others)
+    spots = [(spot["kind"], spot["source_file"], spot["message"]) for spot in found["blind_spots"]]
+    assert spots == [("limit", name, f"is over the limit of {limit}")]
+
+
+def test_a_parser_that_was_stopped_starts_afresh(tmp_path, monkeypatch):
+    monkeypatch.setattr(workers, "_MOST_WORKERS", 1)
+    write(tmp_path, {"long.sh": OVER_A_LIMIT["arguments.sh"][0], "good.sh": SINKS[".sh"]})
+    inventory = take_inventory(tmp_path)
+    assert [(spot.kind, spot.name) for spot in inventory.blind_spots] == [("limit", "long.sh")]
+    assert {finding.capability for finding in inventory.findings} == {"network", "subprocess"}
+
+
 def test_files_that_cannot_be_read_cost_only_themselves(tmp_path):
     write(tmp_path, GOOD | {name: content for name, (content, _) in UNREADABLE.items()})
     assert gate(tmp_path) == (3, set(GOOD), {name: kind for name, (_, kind) in UNREADABLE.items()})
@@ -109,10 +160,9 @@ def test_pipes_and_links_are_neither_waited_for_nor_followed(tmp_path):
 @pytest.mark.usefixtures("cache_home")
 def test_odd_file_names_are_read_cold_and_cached(tmp_path):
     stems = ["-a", "a b", "a\nb", "a\x1b[2J", "a\\b", "*", "名前", "a" * 240, os.fsdecode(b"caf\xe9"), "a.py/b"]
-    sinks = {".py": SINK, ".js": "process.env.A", ".sh": "curl https://a.test"}
-    write(tmp_path, {stem + suffix: sink for stem in stems for suffix, sink in sinks.items()})
+    write(tmp_path, {stem + suffix: sink for stem in stems for suffix, sink in SINKS.items()})
     status, files, spots = cold = gate(tmp_path)
-    assert (status, len(files), spots) == (0, len(stems) * len(sinks), {})
+    assert (status, len(files), spots) == (0, len(stems) * len(SINKS), {})
     assert gate(tmp_path) == cold
 
 

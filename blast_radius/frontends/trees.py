@@ -9,6 +9,10 @@ _STEPS_BETWEEN_REPORTS = 100
 # The Bash scanner goes back to the start of the line for each expansion in a here-document. Small pieces show that.
 _PIECE_BYTES = 256
 _MOST_BYTES_SCANNED = 200_000_000
+_MOST_OPEN_BRACKETS = 200_000
+_BRACKETS_AT_A_TIME = 1000
+_AS_ROUND = bytes.maketrans(b"[]{}", b"()()")
+_NOT_BRACKETS = bytes(range(256)).translate(None, b"()[]{}")
 # Earlier bindings crash when they report progress.
 _REPORTS_PROGRESS = tuple(map(int, getattr(tree_sitter, "__version__", "0.0").split(".")[:2])) >= (0, 27)
 
@@ -22,6 +26,8 @@ class Trees:
         self._refusal: LimitError | None = None
 
     def parse(self, parser: Parser, data: bytes) -> Node:
+        _check_nesting(data)
+
         def read(offset: int, _: object) -> bytes:
             return data[offset : offset + _PIECE_BYTES] if self._affords(self._bytes, _PIECE_BYTES) else b""
 
@@ -44,3 +50,15 @@ class Trees:
         except LimitError as error:
             self._refusal = self._refusal or error
         return self._refusal is None
+
+
+def _check_nesting(data: bytes) -> None:
+    """Brackets that stay open take the most memory for each step. The limit leaves room for those in strings."""
+    if len(data) <= _MOST_OPEN_BRACKETS:
+        return
+    brackets, depth = data.translate(_AS_ROUND, _NOT_BRACKETS), 0
+    for start in range(0, len(brackets), _BRACKETS_AT_A_TIME):
+        piece = brackets[start : start + _BRACKETS_AT_A_TIME]
+        depth = max(depth + 2 * piece.count(b"(") - len(piece), 0)
+        if depth > _MOST_OPEN_BRACKETS:
+            raise LimitError(f"is over the limit of {_MOST_OPEN_BRACKETS:,} open brackets")

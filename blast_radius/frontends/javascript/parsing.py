@@ -16,7 +16,7 @@ from blast_radius.frontends.workers import ParseError
 
 # It ends a line, a comment and a shebang in JavaScript, but not always in the grammar.
 _LONE_RETURN = re.compile(rb"\r(?!\n)")
-_MOST_PARSER_STEPS = 16_000_000
+_MOST_PARSER_STEPS = 14_000_000
 _GRAMMARS = {
     "JavaScript": tree_sitter_javascript.language,
     "TypeScript": tree_sitter_typescript.language_typescript,

@@ -1,6 +1,7 @@
 """Reads the text, places and children of tree-sitter nodes."""
 
 import re
+from array import array
 from bisect import bisect_left
 
 from tree_sitter import Node
@@ -24,7 +25,8 @@ class Source:
         self.data = data
         self._long_rows = {row for row, line in enumerate(data.split(b"\n")) if len(line) > ir.LONG_LINE}
         has_columns = self._long_rows and not data.isascii()
-        self._continuations = [match.start() for match in _CONTINUATION_BYTE.finditer(data)] if has_columns else []
+        found = _CONTINUATION_BYTE.finditer(data if has_columns else b"")
+        self._continuations = array("I", map(re.Match.start, found))
 
     def text(self, node: Node) -> str:
         return unescape(self.raw(node))

@@ -6,8 +6,8 @@ from importlib.util import decode_source
 
 from blast_radius import ir
 from blast_radius.frontends.python.nodes import cst
+from blast_radius.frontends.python.size import check_size
 from blast_radius.frontends.python.statements import lower_module
-from blast_radius.frontends.python.tokens import check_tokens
 from blast_radius.frontends.workers import ParseError
 
 # `(x): int = 1` is valid, and libcst refuses it. It means `x: int = 1`; but with no value, `x` does not become local.
@@ -19,7 +19,7 @@ def lower(data: bytes, path: str) -> ir.Function:
     try:
         with warnings.catch_warnings(action="ignore"):  # An odd escape in the target is not our warning.
             source = decode_source(data)
-            check_tokens(source)
+            check_size(source)
             return _lower_repaired(source, _MOST_REPAIRS)
     except cst.ParserSyntaxError as error:
         unsupported = str(error).startswith("unsupported syntax")

@@ -21,7 +21,7 @@ _SHELL = re.compile(r"(?:.*/)?(?:ba|da|z|k|a)?sh")
 _TEXT_FLAG = re.compile(r"-[a-z]*c[a-z]*")
 _ELEMENT_KEY = re.compile(rb"\[[^\]]*\]=")
 _SYNONYMS = {".": "source", ":": "true", "[": "test", "[[": "test"}
-_QUOTED = re.compile(r""""((?:\\.|[^"\\])*)"|'([^']*)\'""", re.DOTALL)
+_QUOTED = re.compile(r""""((?:\\.|[^"\\])*+)"|'([^']*)\'""", re.DOTALL)
 _PREFIXES = ("builtin", "coproc", "time", "!", "{")
 _MOVED = "<moved>"
 _READ_OPTIONS_WITH_VALUE = re.compile(r"-[a-z]*[dinNptuOsCc](?<!s)")

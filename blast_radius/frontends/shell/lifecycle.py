@@ -10,7 +10,7 @@ from blast_radius.frontends.shell.syntax import Limits, Script
 from blast_radius.frontends.workers import ParseError
 from blast_radius.model.package_scripts import install_scripts
 
-_TOKEN = re.compile(r'("(?:[^"\\]|\\.)*")\s*(:\s*)?|[{}]')
+_TOKEN = re.compile(r'("(?:[^"\\]|\\.)*+")\s*(:\s*)?|[{}]')
 
 
 def lower_lifecycle(data: bytes) -> Statements:

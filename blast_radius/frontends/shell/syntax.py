@@ -29,7 +29,7 @@ class Limits:
     def __init__(self) -> None:
         self.trees = Trees(1_000_000)
         self.commands = Allowance(20_000, "commands")
-        self.parts = Allowance(200_000, "parts of words")
+        self.parts = Allowance(100_000, "parts of words")
 
 
 class Script:

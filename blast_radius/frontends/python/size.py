@@ -1,4 +1,4 @@
-"""Refuses a file with too many tokens before it is parsed, since libcst takes over a kilobyte of memory for each."""
+"""Refuses a large file before it is parsed, since libcst takes over a kilobyte of memory for each token."""
 
 import re
 from itertools import islice
@@ -6,6 +6,8 @@ from itertools import islice
 from blast_radius.frontends.allowance import Allowance
 
 _MOST_TOKENS = 400_000
+# The parser keeps a copy of blank lines and comments for each block that ends after them.
+_MOST_LINES = 100_000
 # A closing quote is optional, so that no text is scanned twice.
 _TOKEN = re.compile(
     r"""(?P<formatted>(?i:r?[ft]|[ft]r))?(?:(?P<long>'''|\"\"\")(?:[^'"\\]++|\\.|(?!(?P=long)).)*+(?P=long)?"""
@@ -15,8 +17,9 @@ _TOKEN = re.compile(
 _WORD_OR_SIGN = re.compile(r"\w++|\S")
 
 
-def check_tokens(source: str) -> None:
-    """An estimate: a comment or a line end is one token, and a formatted string is code from its first field on."""
+def check_size(source: str) -> None:
+    """Tokens are estimated: a comment or a line end is one, and a formatted string is code from its first field on."""
+    Allowance(_MOST_LINES, "lines").spend(source.count("\n"))
     if len(source) <= _MOST_TOKENS:
         return
     tokens = Allowance(_MOST_TOKENS, "tokens")
