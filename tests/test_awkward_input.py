@@ -30,7 +30,7 @@ READABLE = {
     "calls.py": "x = " + "f(" * 150 + ")" * 150,
     "pattern.py": "match a:\n  case " + "A(" * 40 + "x" + ")" * 40 + ": pass",
     "number.py": "x = " + "9" * 1_000_000,
-    "text.py": "x = '''" + "a, 'b' " * 500_000 + "'''",
+    "text.py": "x = '''" + "a, 'b'\n" * 500_000 + "'''",
 }
 # Each was once quadratic, or is data that no limit should refuse.
 LONG = {
@@ -44,7 +44,7 @@ LONG = {
 OVER_A_LIMIT = {
     "list.py": ("x = [" + "1, " * 1_500_000 + "]", "400,000 tokens"),
     "fields.py": ("x = f'" + "{a}" * 300_000 + "'", "400,000 tokens"),
-    "lines.py": ("#\n" * 150_000, "100,000 lines"),
+    "lines.py": ("#\n" * 150_000, "100,000 lines outside strings"),
     "types.py": (("a: '" + "b" * 200 + "'\n") * 3000, "500,000 characters of quoted types"),
     "call.js": ("f(" + "a," * 150_000 + ")", "100,000 items in one list, object or block"),
     "holes.js": ("x = `" + "${1}" * 150_000 + "`", "100,000 holes in one template"),
@@ -52,7 +52,7 @@ OVER_A_LIMIT = {
     "pipe.sh": ("ls" + " | cat" * 25_000, "20,000 commands"),
     "word.sh": ("echo " + "x$a" * 150_000, "100,000 parts of words"),
     "arguments.sh": ("echo" + " a" * 2_000_000, "1,000,000 parser steps"),
-    "eval.sh": ("eval " * 20_000 + "ls", "1,000,000 parser steps"),
+    "eval.sh": ("eval " * 20_000 + "ls", "100,000 parts of words"),
     "line.sh": ("cat <<END\n" + "a $b " * 50_000 + "\nEND", "200,000,000 bytes scanned by the parser"),
 }
 SINKS = {".py": SINK, ".js": "\nprocess.env.A\n", ".sh": "\ncurl https://a.test\n"}

@@ -19,11 +19,12 @@ _WORD_OR_SIGN = re.compile(r"\w++|\S")
 
 def check_size(source: str) -> None:
     """Tokens are estimated: a comment or a line end is one, and a formatted string is code from its first field on."""
-    Allowance(_MOST_LINES, "lines").spend(source.count("\n"))
-    if len(source) <= _MOST_TOKENS:
+    if len(source) <= _MOST_TOKENS and source.count("\n") <= _MOST_LINES:
         return
-    tokens = Allowance(_MOST_TOKENS, "tokens")
+    tokens, lines = Allowance(_MOST_TOKENS, "tokens"), Allowance(_MOST_LINES, "lines outside strings")
     for token in _TOKEN.finditer(source):
         tokens.spend()
+        if source[token.end() - 1] == "\n":
+            lines.spend()
         if token["formatted"] and (field := source.find("{", *token.span())) >= 0:
             tokens.spend(sum(1 for _ in islice(_WORD_OR_SIGN.finditer(source, field, token.end()), _MOST_TOKENS)))
