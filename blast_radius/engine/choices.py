@@ -105,22 +105,26 @@ def truth(values: Values) -> bool | None:
     return first
 
 
-def narrow(variables: dict[str, Values], node: ir.Expression, outcome: bool) -> None:
+def narrow(frame: Frame, node: ir.Expression, outcome: bool) -> None:
     """Drop the constants that a variable cannot have, given how a simple test came out."""
     if type(node) is ir.Name:
-        if node.tracked and len(values := variables.get(node.id, ())) > 1:
-            variables[node.id] = tuple([atom for atom in values if atom_truth(atom) is not (not outcome)]) or values
+        if node.tracked and len(values := frame.locals.get(node.id, ())) > 1:
+            _keep(frame, node, values, [atom for atom in values if atom_truth(atom) is not (not outcome)])
     elif type(node) is ir.Either:
         for operand in node.operands if node.operator == ("and" if outcome else "or") else ():
-            narrow(variables, operand, outcome)
+            narrow(frame, operand, outcome)
     elif type(node) is ir.Test:
         name, other = node.operands[0], node.operands[-1]
         if node.operator == "not":
-            narrow(variables, name, not outcome)
+            narrow(frame, name, not outcome)
         elif node.operator == "==" and type(name) is ir.Name and name.tracked and type(other) is ir.Const:
-            values = variables.get(name.id, ())
-            if len(values) > 1 and (kept := [a for a in values if _equal(a, other.value) is not (not outcome)]):
-                variables[name.id] = tuple(kept)
+            if len(values := frame.locals.get(name.id, ())) > 1:
+                _keep(frame, name, values, [atom for atom in values if _equal(atom, other.value) is not (not outcome)])
+
+
+def _keep(frame: Frame, name: ir.Name, values: Values, possible: list[Atom]) -> None:
+    if 0 < len(possible) < len(values):
+        frame.set_local(name.id, tuple(possible))
 
 
 def _as_values(outcomes: set[bool | None]) -> Values:

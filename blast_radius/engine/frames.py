@@ -96,7 +96,8 @@ class Frame(Struct, eq=False):
     late_writes: int = 0
     """Writes to its own objects that it had already read."""
     left_loop: list[dict[str, Values]] = []
-    assigned: list[tuple[str, Values]] | None = None
+    assigned: list[tuple[str, Values]] = []
+    """Every change to `locals`, so that joining paths need not look at the others."""
 
     def __post_init__(self) -> None:
         self.guard = self
@@ -110,7 +111,7 @@ class Frame(Struct, eq=False):
             callee.callers.discard(self)
         self.calls, self.arms, self.locals = {}, {}, {}
         self.facts, self.relayed, self.defined, self.returned, self.left_loop = [], [], [], [], []
-        self.handed_over, self.guard, self.iteration, self.assigned = frozenset(), self, (), None
+        self.handed_over, self.guard, self.iteration = frozenset(), self, ()
         self.open_loops = 0
 
     @property
@@ -123,6 +124,10 @@ class Frame(Struct, eq=False):
         is_procedure = values == NONE and function and not self.machine.relevance.vocabularies[function.code].returns
         if not is_procedure and Unknown not in map(type, values):
             self.result.add(LOST)
+
+    def set_local(self, name: str, values: Values) -> None:
+        self.locals[name] = values
+        self.assigned.append((name, values))
 
     def note_store(self, owner: Obj | None, keys: Values = UNKNOWN) -> None:
         if self.stored is None:

@@ -169,6 +169,7 @@ class Machine:
         self.economy.row, self.economy.path, self.economy.context = outer
         frame.running = False
         frame.locals.clear()
+        frame.assigned.clear()
         if frame.runs > 1:
             retire(list(earlier))
         frame.result.add(result)

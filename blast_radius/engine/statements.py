@@ -1,5 +1,7 @@
 """Runs statements. Locals are tracked in order and joined where paths meet."""
 
+from collections.abc import Sequence
+
 from blast_radius import ir
 from blast_radius.engine import choices, containers, expressions, members, properties
 from blast_radius.engine.facts import Registration
@@ -49,8 +51,7 @@ def assign_name(frame: Frame, name: ir.Name, values: Values) -> None:
         values = narrow_down(values, MOST_ALTERNATIVES, haste=haste)[0]
     if name.tracked:
         frame.locals[name.id] = values
-        if frame.assigned is not None:
-            frame.assigned.append((name.id, values))
+        frame.assigned.append((name.id, values))
     if name.shared:
         scope = expressions.owner_of(frame, name).own_scope()
         scope.write(name.id, values)
@@ -60,13 +61,14 @@ def assign_name(frame: Frame, name: ir.Name, values: Values) -> None:
 
 def _for_each_module(frame: Frame, name: ir.Name, rest: tuple[ir.Statement, ...]) -> bool:
     """Run the rest of a block once for each plug-in that a computed import can give, so that they stay apart."""
-    before, guard, iteration = frame.locals, frame.guard, frame.iteration
+    before, guard, iteration, since = frame.locals, frame.guard, frame.iteration, len(frame.assigned)
+    frame.assigned.append((name.id, before[name.id]))
     outcomes = []
     for index, module in enumerate(before[name.id]):
         frame.locals, frame.guard, frame.iteration = {**before, name.id: (module,)}, object(), (*iteration, index)
         if run_block(frame, rest):
             outcomes.append(frame.locals)
-    frame.locals, frame.guard, frame.iteration = _merge(outcomes or [before]), guard, iteration
+    frame.locals, frame.guard, frame.iteration = _merge(frame, outcomes or [before], since), guard, iteration
     return bool(outcomes)
 
 
@@ -109,18 +111,19 @@ def _exit(frame: Frame, node: ir.Exit) -> bool:
     return False
 
 
-def _merge(states: list[Locals]) -> Locals:
+def _merge(frame: Frame, states: list[Locals], since: int) -> Locals:
+    """Join paths that parted when the frame had made that many assignments."""
     merged = states[0]
+    changed = dict(frame.assigned[since:]) if len(frame.assigned) - since < len(merged) else None
     for state in states[1:]:
-        if state != merged:
-            for name, values in state.items():
-                if (old := merged.get(name)) is not values:
-                    merged[name] = join(old, values) if old else values
+        for name in state if changed is None else changed:
+            if (values := state.get(name)) is not (old := merged.get(name)) and values is not None:
+                merged[name] = join(old, values) if old else values
     return merged
 
 
 def _branch(frame: Frame, node: ir.Branch) -> bool:
-    before, guard, exits = frame.locals, frame.guard, len(frame.left_loop)
+    before, guard, exits, since = frame.locals, frame.guard, len(frame.left_loop), len(frame.assigned)
     outcomes: list[Locals] = []
     undecided = settled = False
     for index in choices.candidate_arms(frame, node):
@@ -135,39 +138,34 @@ def _branch(frame: Frame, node: ir.Branch) -> bool:
         undecided = True
         frame.locals, frame.guard = before.copy(), object()
         if test and truth is None:
-            choices.narrow(frame.locals, test, True)
+            choices.narrow(frame, test, True)
         if run_block(frame, body):
             outcomes.append(frame.locals)
         frame.locals, frame.guard = before, guard
         if test and truth is None:
-            choices.narrow(before, test, False)
+            choices.narrow(frame, test, False)
         settled = settled or bool(truth)
     if not settled:
         outcomes.append(before)
     if len(frame.left_loop) > exits:  # The rest of this iteration may be skipped.
         frame.guard = object()
     if outcomes:
-        frame.locals = _merge(outcomes)
+        frame.locals = _merge(frame, outcomes, since) if len(outcomes) > 1 else outcomes[0]
     return bool(outcomes)
 
 
 def _try(frame: Frame, node: ir.Try) -> bool:
-    caught, guard, outer = frame.locals.copy(), frame.guard, frame.assigned
-    assigned: list[tuple[str, Values]] = []
-    frame.assigned = assigned
+    caught, guard, since = frame.locals.copy(), frame.guard, len(frame.assigned)
     outcomes = [frame.locals] if run_block(frame, node.body) else []
-    frame.assigned = outer
-    if outer is not None:
-        outer += assigned
     # A handler can be entered from any point of the body.
-    for name, values in assigned:
+    for name, values in frame.assigned[since:]:
         caught[name] = join(caught.get(name, ()), values)
     for handler in node.handlers:
         frame.locals, frame.guard = caught.copy(), object()
         if run_block(frame, handler):
             outcomes.append(frame.locals)
     frame.guard = guard
-    frame.locals = _merge([*outcomes, caught] if node.final or not outcomes else outcomes)
+    frame.locals = _merge(frame, [*outcomes, caught] if node.final or not outcomes else outcomes, since)
     return run_block(frame, node.final) and bool(outcomes)
 
 
@@ -182,6 +180,7 @@ def _loop(frame: Frame, node: ir.Loop) -> None:
     guard, iteration = outer[:2]
     limit = frame.machine.own_steps() + _room(frame, elements)
     skipped: list[Locals] = []
+    start = len(frame.assigned)
     machine = frame.machine
     row, registrations, registered = machine.economy.row, machine.registrations, 0
     for index, (values, certain) in enumerate(elements):
@@ -198,9 +197,9 @@ def _loop(frame: Frame, node: ir.Loop) -> None:
         if is_last:  # Out of room: one pass stands for all that remain.
             values, certain = unique(atom for rest, _ in elements[index:] for atom in rest), False
         if certain:
-            frame.guard = guard
+            frame.guard, since = guard, len(frame.assigned)
             skipped += _iterate(frame, node, values)
-            frame.locals = _merge([frame.locals, *frame.left_loop])
+            frame.locals = _merge(frame, [frame.locals, *frame.left_loop], since)
             guard = frame.guard
         else:
             frame.open_loops += 1
@@ -209,7 +208,7 @@ def _loop(frame: Frame, node: ir.Loop) -> None:
         if is_last:
             break
     machine.economy.row = row
-    frame.locals = _merge([frame.locals, *skipped])
+    frame.locals = _merge(frame, [frame.locals, *skipped], start)
     frame.guard, frame.iteration, frame.left_loop = outer
 
 
@@ -247,21 +246,26 @@ def _repeat(frame: Frame, node: ir.Loop, values: Values) -> None:
     """Run the body any number of times: until what it carries from one pass to the next stops growing."""
     is_deep = frame.open_loops > _DEEPEST_REPEATED
     if is_deep:  # Passes multiply with depth, so here one with unknowns stands for all.
-        frame.locals.update({name: join(frame.locals.get(name, ()), LOST) for name in node.carried})
+        _lose(frame, node.carried)
     for passes in range(1 if is_deep else _MOST_PASSES):
-        before, late_writes = frame.locals, frame.late_writes
+        before, late_writes, since = frame.locals, frame.late_writes, len(frame.assigned)
         frame.locals, frame.guard = before.copy(), object()
         left = _iterate(frame, node, values)
-        after = frame.locals = _merge([before.copy(), frame.locals, *left])
+        after = frame.locals = _merge(frame, [before.copy(), frame.locals, *left], since)
         grown = [name for name in node.carried if len(after.get(name, ())) > len(before.get(name, ()))]
         if frame.is_sketchy and not frame.machine.relevance.matters(frame):
-            after.update({name: join(after[name], LOST) for name in grown})
+            _lose(frame, grown)
             return
         if passes and _is_hurried(frame):
             return
         for name in grown:
             if passes or any(type(atom) is Text for atom in after[name]):
-                after[name] = join(before.get(name, ()), widen(after[name], max(passes, 1)))
+                frame.set_local(name, join(before.get(name, ()), widen(after[name], max(passes, 1))))
         is_settled = passes or frame.late_writes == late_writes
         if is_settled and all(len(after[name]) == len(before.get(name, ())) for name in grown):
             return
+
+
+def _lose(frame: Frame, names: Sequence[str]) -> None:
+    for name in names:
+        frame.set_local(name, join(frame.locals.get(name, ()), LOST))

@@ -1,6 +1,5 @@
 """Runs tree-sitter within limits. Its memory and time follow its steps, which a file's size says little about."""
 
-import tree_sitter
 from tree_sitter import Node, Parser
 
 from blast_radius.frontends.allowance import Allowance, LimitError
@@ -13,8 +12,6 @@ _MOST_OPEN_BRACKETS = 200_000
 _BRACKETS_AT_A_TIME = 1000
 _AS_ROUND = bytes.maketrans(b"[]{}", b"()()")
 _NOT_BRACKETS = bytes(range(256)).translate(None, b"()[]{}")
-# Earlier bindings crash when they report progress.
-_REPORTS_PROGRESS = tuple(map(int, getattr(tree_sitter, "__version__", "0.0").split(".")[:2])) >= (0, 27)
 
 
 class Trees:
@@ -35,9 +32,7 @@ class Trees:
             return not self._affords(self._steps, _STEPS_BETWEEN_REPORTS)
 
         try:
-            return (
-                parser.parse(read, progress_callback=must_stop) if _REPORTS_PROGRESS else parser.parse(read)
-            ).root_node
+            return parser.parse(read, progress_callback=must_stop).root_node
         finally:
             if self._refusal:
                 parser.reset()  # Or it would take the next file for the rest of this one.
