@@ -1,5 +1,6 @@
 """Lists and mappings, and subscripts and iteration on any value."""
 
+import re
 from collections.abc import Hashable
 
 from blast_radius.engine import calls, choices, classes, library, members, properties, text
@@ -404,8 +405,7 @@ def _lookup(frame: Frame, record: Obj, key: Atom, site: Site) -> Values:
         if frame.is_sketchy and len(record.cells) + len(record.slots) > _MOST_DATA_SLOTS:
             return _glimpse(frame, record, _WIDEST_SLOT)
         if record.kind == "mapping" and (pattern := text.pattern_of(key)):
-            matching = [v for k, v, _ in pairs(frame, (record,), site) if any(text.may_match(pattern, a) for a in k)]
-            return unique(atom for values in matching for atom in values)
+            return _matching(frame, record, pattern)
         found = unique(contents(frame, record))
         found = frame.machine.relevance.sketch(frame, found) if frame.is_sketchy else found
     elif record.kind == "list" and key == 0:
@@ -438,6 +438,15 @@ def _lookup(frame: Frame, record: Obj, key: Atom, site: Site) -> Values:
         return join(found, inherit(frame, record.source, (key,), site))
     finally:
         record.is_being_searched = False
+
+
+def _matching(frame: Frame, record: Obj, pattern: re.Pattern[str]) -> Values:
+    """Any key that is not known may match, so a cache's readers need not hear of each new one."""
+    record.shape.read(frame)
+    cells = [cell for key, cell in record.cells.items() if text.may_match(pattern, key)]
+    frame.machine.steps += len(record.cells) >> 2
+    found = [atom for cell in (*cells, record.loose or record.shape) for atom in cell.read(frame)]
+    return unique([*found, *derive(frame, record.source)] if record.source else found)
 
 
 def _may_have_moved(record: Obj, position: int) -> bool:

@@ -64,6 +64,7 @@ class Machine:
         """The results of library calls on plain values, and of joining text."""
         self.named_targets: dict[Hashable, tuple[dict[str, None], set[Origin]]] = {}
         """The hosts or paths that a piece of text names, and what flows into them."""
+        self.pooled: set[tuple[Frame, Arguments]] = set()
         self.loaded = Cell()
         self.registering_loops: set[ir.Loop] = set()
         self.entered: set[Func | None] = set()

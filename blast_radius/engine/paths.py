@@ -1,6 +1,7 @@
 """Joins and takes apart file paths and URLs."""
 
 import re
+from collections.abc import Callable
 
 from blast_radius.engine import text
 from blast_radius.engine.frames import Frame
@@ -67,35 +68,41 @@ def _split(marked: text.Marked, piece: Atom) -> tuple[str, str, str]:
 
 
 def parent(frame: Frame, values: Values) -> Values:
-    found: list[Atom] = []
-    for piece in text.texts(frame, values):
-        marked = text.Marked()
-        folder, slash, name = _split(marked, piece)
-        holes = [hole for hole in marked.holes(name) if not (type(hole) is Unknown and hole.plain)]
-        if name in ("..", ".", "~", "${root}", "${tmp}") or (holes and all(type(hole) is Env for hole in holes)):
-            found.append(marked.read(f"{folder}{slash}{name}/.."))
-        elif holes:  # The hole may hold folders of its own.
-            found += text.concat(frame, [(marked.read(folder + slash),), (blur(holes),)])
-        else:
-            found.append(marked.read(folder or slash or "."))
-    return unique(found)
+    return _of_each(frame, values, _parent)
 
 
 def filename(frame: Frame, values: Values) -> Values:
-    found: list[Atom] = []
-    for piece in text.texts(frame, values):
-        marked = text.Marked()
-        parts = marked.parts(_split(marked, piece)[2])
-        plain = [(part if type(part) is str else unknown(origins_of((part,)), plain=True),) for part in parts]
-        found += text.concat(frame, plain)
-    return unique(found)
+    return _of_each(frame, values, _filename)
 
 
 def stem(frame: Frame, values: Values) -> Values:
     """The path without its extension. A hole at the end stands for what is left of it."""
+    return _of_each(frame, values, _stem)
+
+
+def _of_each(frame: Frame, values: Values, take: Callable[[text.Marked, Atom], Atom]) -> Values:
+    """The same paths come up again and again, so the results are kept."""
+    known = frame.machine.computed
     found: list[Atom] = []
     for piece in text.texts(frame, values):
-        marked = text.Marked()
-        written = marked.write(piece)
-        found.append(marked.read(re.sub(r"(?<=[^/\\])\.\w*$", "", written)))
+        found += known.get((take, piece)) or known.setdefault((take, piece), (take(text.Marked(), piece),))
     return unique(found)
+
+
+def _parent(marked: text.Marked, piece: Atom) -> Atom:
+    folder, slash, name = _split(marked, piece)
+    holes = [hole for hole in marked.holes(name) if not (type(hole) is Unknown and hole.plain)]
+    if name in ("..", ".", "~", "${root}", "${tmp}") or (holes and all(type(hole) is Env for hole in holes)):
+        return marked.read(f"{folder}{slash}{name}/..")
+    if holes:  # The hole may hold folders of its own.
+        return make_text([*marked.parts(folder + slash), blur(holes)])
+    return marked.read(folder or slash or ".")
+
+
+def _filename(marked: text.Marked, piece: Atom) -> Atom:
+    parts = marked.parts(_split(marked, piece)[2])
+    return make_text([part if isinstance(part, str) else unknown(origins_of((part,)), plain=True) for part in parts])
+
+
+def _stem(marked: text.Marked, piece: Atom) -> Atom:
+    return marked.read(re.sub(r"(?<=[^/\\])\.\w*$", "", marked.write(piece)))

@@ -53,19 +53,22 @@ def exhausted(caller: Frame, function: Func, arguments: Arguments, site: Site) -
 def blurred(caller: Frame, function: Func, arguments: Arguments, site: Site) -> Values:
     callee = caller.machine.activation((function, Precision.BLURRED), function, SWEEP, None)
     callee.is_blurred = True
-    caller.machine.debts.lend(arguments.everything(), function.code)
-    binding.pool_arguments(callee, function, binding.blind(function, arguments))
+    passed = arguments.everything()
+    if _is_new(callee, arguments):
+        caller.machine.debts.lend(passed, function.code)
+        if _is_new(callee, unseen := binding.blind(function, arguments)) or unseen == arguments:
+            binding.pool_arguments(callee, function, unseen)
     found = caller.machine.demand(caller, callee, site.line)
     # It is not shown the functions among the arguments, so any that it may call are called here.
-    callbacks: list[Atom] = [atom for atom in arguments.everything() if type(atom) is Func or type(atom) is Bound]
+    callbacks: list[Atom] = [atom for atom in passed if type(atom) is Func or type(atom) is Bound]
     if callbacks and caller.context > START_UP:
-        calls.let_act(caller, callbacks, site, derive(caller, arguments.everything()))
+        calls.let_act(caller, callbacks, site, derive(caller, passed))
     if not caller.machine.economy.builds_targets(function):
         found = unique([UNKNOWN[0] if _is_text_or_record(atom) else atom for atom in found])
     if not any(type(atom) in (Unknown, Text, Obj) and atom not in PLAIN for atom in found):
         return found
     # The callee was not shown where its arguments came from, so that is added here.
-    derived = derive(caller, arguments.everything())
+    derived = derive(caller, passed)
     return found if derived is UNKNOWN else join(found, derived)
 
 
@@ -79,8 +82,17 @@ def shared(caller: Frame, function: Func, arguments: Arguments, site: Site) -> V
 
 def pooled(caller: Frame, function: Func, arguments: Arguments, site: Site, code: Hashable = None) -> Values:
     callee = caller.machine.activation((function, caller.context, code), function, caller.context, None)
-    binding.pool_arguments(callee, function, arguments)
+    if _is_new(callee, arguments):
+        binding.pool_arguments(callee, function, arguments)
     return caller.machine.demand(caller, callee, site.line)
+
+
+def _is_new(callee: Frame, arguments: Arguments) -> bool:
+    """A caller that runs again passes much the same."""
+    pooled = callee.machine.pooled
+    count = len(pooled)
+    pooled.add((callee, arguments))
+    return len(pooled) > count
 
 
 def _is_text_or_record(atom: Atom) -> bool:
