@@ -165,9 +165,9 @@ class Test(Node):
 
 
 class Either(Node):
-    """`a or b`, `a and b`, or with `if` the operands test, then, else."""
+    """`a or b`, `a and b`, with `else` the first that is not None, or with `if` the operands test, then, else."""
 
-    operator: Literal["or", "and", "if"]
+    operator: Literal["or", "and", "else", "if"]
     operands: tuple["Expression", ...]
 
 
@@ -212,10 +212,13 @@ class Try(Node):
     body: tuple["Statement", ...]
     handlers: tuple[tuple["Statement", ...], ...]
     final: tuple["Statement", ...]
+    managers: tuple[Name, ...] = ()
+    """Those of a `with`. One that swallows errors is an empty handler."""
 
 
 class Exit(Node):
-    kind: Literal["return", "raise", "break", "continue", "yield"]
+    kind: Literal["return", "raise", "break", "continue", "leave", "yield"]
+    """`leave` is a `break` or `continue` that may be meant for any of the loops around it."""
     value: "Expression | None" = None
 
 

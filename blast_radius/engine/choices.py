@@ -1,6 +1,6 @@
 """Decides tests where constants allow, and keeps track of the arms that were never taken."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from blast_radius import ir
 from blast_radius.engine import classes, containers, expressions, library, members
@@ -22,7 +22,7 @@ from blast_radius.engine.values import (
     Values,
     is_stand_in,
 )
-from blast_radius.engine.widening import unique
+from blast_radius.engine.widening import join, unique
 
 _FEWEST_INDEXED_ARMS = 16
 _CONSTANTS = frozenset({str, int, bool, type(None)})
@@ -94,13 +94,17 @@ def atom_truth(atom: Atom) -> bool | None:
     return True if type(atom) is Text and str in map(type, atom.parts) else None
 
 
-def truth(values: Values) -> bool | None:
-    if values is MAYBE or not values:
+def _is_given(atom: Atom) -> bool | None:
+    return None if atom_truth(atom) is None else atom is not None
+
+
+def truth(values: Values, of: Callable[[Atom], bool | None] = atom_truth) -> bool | None:
+    if not values:
         return None
-    first = atom_truth(values[0])
+    first = of(values[0])
     if first is not None:
         for atom in values[1:]:
-            if atom_truth(atom) is not first:
+            if of(atom) is not first:
                 return None
     return first
 
@@ -196,7 +200,7 @@ def _contains(frame: Frame, holder: Atom, wanted: Values, site: Site) -> bool | 
     if type(holder.owner) is Obj and holder.owner.kind == "class":
         return bool(holder.owner.cell(name).read(frame))
     if holder.kind == "mapping" and OTHER_NAME not in name:
-        cell = holder.cell(name)
+        cell = holder.cell(containers.as_key(frame, name))
         if cell.read(frame):
             return True if cell.certain and not holder.is_shrinking else None
         holder.opening.read(frame)
@@ -272,25 +276,38 @@ def is_instance(frame: Frame, values: Values, types: Values, site: Site) -> Valu
 
 
 def either(frame: Frame, node: ir.Either) -> Values:
+    values = expressions.evaluate(frame, node.operands[0])
+    holds = _is_given if node.operator == "else" else atom_truth
+    outcome, guard, since = truth(values, holds), frame.guard, len(frame.assigned)
+    is_sure = outcome is not None and frame.forced is None
     found: list[Atom] = []
     if node.operator == "if":
-        outcome = truth(expressions.evaluate(frame, node.operands[0]))
         for arm in (1, 2):
             if takes(frame, node, arm, outcome is not (arm == 2)):
-                found += expressions.evaluate(frame, node.operands[arm])
+                found += _operand(frame, node.operands[arm], is_sure)
     else:
-        stops_on = node.operator == "or"
-        goes_on = True
-        for arm, operand in enumerate(node.operands):
-            if arm and not takes(frame, node, arm, goes_on):
-                break
-            values = expressions.evaluate(frame, operand)
-            outcome = truth(values)
-            goes_on = outcome is not stops_on
-            if operand is node.operands[-1]:
-                found += values
-            elif stops_on:
-                found += [atom for atom in values if atom_truth(atom) is not False]
+        stops_on = node.operator != "and"
+        for arm in range(1, len(node.operands)):
+            if stops_on:
+                found += [atom for atom in values if holds(atom) is not False]
             elif outcome is not True:
                 found.append(False if bool in map(type, values) else None)
+            if not takes(frame, node, arm, outcome is not stops_on):
+                break
+            is_sure = is_sure and outcome is not None
+            values = _operand(frame, node.operands[arm], is_sure)
+            outcome = truth(values, holds)
+        else:
+            found += values
+    frame.guard = guard
+    if not is_sure and len(frame.assigned) > since:  # What those operands assigned may be as it was.
+        for name, before, _ in frame.assigned[since:]:
+            if before and name in frame.locals:
+                frame.set_local(name, join(frame.locals[name], before))
     return unique(found)
+
+
+def _operand(frame: Frame, node: ir.Expression, is_sure: bool) -> Values:
+    if not is_sure and type(node) is not ir.Record:
+        frame.guard = object()
+    return expressions.evaluate(frame, node)

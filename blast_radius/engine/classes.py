@@ -47,6 +47,7 @@ def define(frame: Frame, node: ir.Class) -> Values:
     machine.demand(frame, body, node.body.line)
     frame.defined.append(obj)
     obj.classes.is_data = bool(obj.classes.fields) and not defines(obj.classes, "__init__")
+    obj.classes.intercepts = defines(obj.classes, "__getattribute__") or defines(obj.classes, "__setattr__")
     for route, methods in machine.catalog.language.bundled_classes.items():
         if methods <= obj.cells.keys():
             obj.classes.is_bundled = True
@@ -134,6 +135,8 @@ def assign(frame: Frame, owner: Obj, name: str, values: Values, site: Site) -> N
             info.found.pop(name, None)
             info.lookups.wake()
         return
+    if owner.classes.intercepts and frame.label != "__setattr__":
+        members.call_protocol(frame, owner, "__setattr__", Arguments(((name,), values)), site)
     if cell := _find(frame, owner.classes, name):
         for atom in cell.values:
             if type(atom) is Api and (setters := present(atom.recall("setter"))):
@@ -202,6 +205,8 @@ def instance_member(frame: Frame, instances: list[Obj], name: str, site: Site) -
     for instance in instances:
         info = instance.classes
         assert info
+        if info.intercepts and frame.label != "__getattribute__" and (hook := _find(frame, info, "__getattribute__")):
+            found += calls.call(frame, hook.read(frame), Arguments(((instance,), (name,))), site)
         shared = _find(frame, info, name)
         if shared and type(shared.values[0]) is Func and name not in instance.cells:
             # A method. Watching its name costs less than an empty cell on every instance.
@@ -335,15 +340,20 @@ def construct(frame: Frame, obj: Obj, arguments: Arguments, site: Site, real: bo
     for ancestor in info.order if real else ():
         if len(ancestor.instances.values) <= _MOST_CANDIDATE_INSTANCES:
             ancestor.instances.add((instance,))
+    returned: Values = ()
     if maker := _find(frame, info, "__new__"):
-        calls.call(frame, maker.read(frame), arguments.after((obj,)), site)
+        returned += calls.call(frame, maker.read(frame), arguments.after((obj,)), site)
     if initialiser := _find(frame, info, "__init__"):
-        calls.call(frame, tuple(_bind(frame, initialiser.read(frame), (instance,), (obj,), site)), arguments, site)
+        returned += calls.call(
+            frame, tuple(_bind(frame, initialiser.read(frame), (instance,), (obj,), site)), arguments, site
+        )
     else:
         _initialise_by_default(frame, instance, arguments, site)
     if frame.machine.steps - steps > _STEPS_OF_AN_APPLICATION:
         info.sole_instance = instance
-    return (instance,)
+    # A constructor may hand out something else in place of its own instance.
+    others = [atom for atom in returned if type(atom) is Api or (type(atom) is Obj and atom.classes is not info)]
+    return (instance, *dict.fromkeys(others))
 
 
 def _allocate(frame: Frame, obj: Obj, arguments: Arguments, site: Site) -> Obj:

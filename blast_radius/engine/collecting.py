@@ -147,7 +147,7 @@ def _store(use: Use) -> Values:
 
 def _fill(use: Use, record: Obj, start: int) -> None:
     for values in use.in_order(start):
-        containers.update(use.frame, record, values, use.site)
+        (containers.extend if record.kind == "list" else containers.update)(use.frame, record, values, use.site)
     for name, values in use.keywords.items():
         containers.store(use.frame, record, (name,), values)
     containers.open_up(record, use.more_keywords)

@@ -39,6 +39,7 @@ _MOST_DATA_SLOTS = 12
 _WIDEST_SLOT = 12
 # In a list, the key of the cell that pools the elements for which there is no slot.
 TAIL = "tail"
+_INDEX = re.compile(r"0|[1-9][0-9]{0,8}")
 _OWN = ("__file__", "__path__", "__class__")
 _LONGEST_SPELT_NAME = 64
 _MOST_DATA_PAIRS = 20
@@ -55,6 +56,12 @@ def _is_exact_key(key: Atom) -> bool:
     if type(key) is Obj:
         return key.kind == "class"
     return key is None or type(key) in (int, bool, Func) or (type(key) is Api and not key.memory)
+
+
+def as_key(frame: Frame, key: Atom) -> Atom:
+    """Where keys are members, `a["0"]` is `a[0]`."""
+    is_index = type(key) is str and key.isdecimal() and frame.machine.keys_are_members and _INDEX.fullmatch(key)
+    return int(str(key)) if is_index else key
 
 
 def _note_store(frame: Frame, record: Obj, keys: Values) -> None:
@@ -110,6 +117,8 @@ def store(frame: Frame, record: Obj, keys: Values, values: Values) -> None:
     _note_store(frame, record, keys)
     if Api in map(type, values):
         frame.machine.relevance.note_stored(frame.path, keys, values)
+    if frame.machine.keys_are_members and "__proto__" in keys:
+        record.add_source(tuple([atom for atom in values if type(atom) is Obj and atom is not record]))
     certain = record.guard is frame.guard and len(keys) == 1
     if ABSENT in values:
         certain, values = False, tuple([atom for atom in values if atom is not ABSENT])
@@ -121,7 +130,7 @@ def store(frame: Frame, record: Obj, keys: Values, values: Values) -> None:
         if record.owner is not None and type(record.owner) is not Func:
             members.set_member(frame, (record.owner,), (key,), values, members.NOWHERE)
         elif _is_exact_key(key) and not (type(key) is int and key < 0):
-            record.write(key, values).certain |= certain
+            record.write(as_key(frame, key), values).certain |= certain
         else:
             store_loosely(frame, record, key, values)
 
@@ -191,7 +200,9 @@ def _entries(frame: Frame, record: Obj, site: Site) -> list[tuple[Values, Values
     found: list[tuple[Values, Values, bool]] = []
     if frame.is_sketchy and len(cells) > _MOST_DATA_SLOTS:
         cells, found = [], [(UNKNOWN, _glimpse(frame, record, 1), False)]
-    found += [((key,), cell.read(frame), cell.certain) for key, cell in cells if cell.values]
+    found += [
+        ((key,), cell.read(frame), cell.certain and not record.is_shrinking) for key, cell in cells if cell.values
+    ]
     if frame.machine.keys_are_members:
         exported = [entry for entry in found if record.kind != "module" or str(entry[0][0]).isidentifier()]
         found = [
@@ -401,6 +412,7 @@ def leading(frame: Frame, record: Obj) -> Values:
 def _lookup(frame: Frame, record: Obj, key: Atom, site: Site) -> Values:
     if record.owner is not None and type(record.owner) is not Func:
         return members.get_computed(frame, (record.owner,), (key,), site)
+    key = as_key(frame, key)
     if not _is_exact_key(key):
         if frame.is_sketchy and len(record.cells) + len(record.slots) > _MOST_DATA_SLOTS:
             return _glimpse(frame, record, _WIDEST_SLOT)

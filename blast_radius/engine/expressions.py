@@ -206,6 +206,10 @@ def _operate(frame: Frame, node: ir.Operate) -> Values:
     if node.in_place and any(_overloads(atom, f"__i{node.operator}__") for atom in result):
         calls.call_method(frame, result, f"__i{node.operator}__", Arguments((operands[1],)), node)
         return result
+    if node.in_place and (records := tuple(filter(containers.is_record, result))):  # Whoever else holds it sees this.
+        calls.call_data_method(frame, records, f"__i{node.operator}__", Arguments((operands[1],)), node)
+        if len(records) == len(result):
+            return records
     for right in operands[1:]:
         result = _add(frame, result, right, node) if node.operator == "add" else _apply(frame, result, right, node)
     return result

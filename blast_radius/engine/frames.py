@@ -96,8 +96,10 @@ class Frame(Struct, eq=False):
     late_writes: int = 0
     """Writes to its own objects that it had already read."""
     left_loop: list[dict[str, Values]] = []
-    assigned: list[tuple[str, Values]] = []
-    """Every change to `locals`, so that joining paths need not look at the others."""
+    left_loops: list[dict[str, Values]] = []
+    """The states in which it left a loop that may not be the innermost."""
+    assigned: list[tuple[str, Values, Values]] = []
+    """Every change to `locals`, from what to what, so that joining paths need not look at the others."""
 
     def __post_init__(self) -> None:
         self.guard = self
@@ -110,7 +112,8 @@ class Frame(Struct, eq=False):
         for callee in self.calls:
             callee.callers.discard(self)
         self.calls, self.arms, self.locals = {}, {}, {}
-        self.facts, self.relayed, self.defined, self.returned, self.left_loop = [], [], [], [], []
+        self.facts, self.relayed, self.defined, self.returned = [], [], [], []
+        self.left_loop, self.left_loops = [], []
         self.handed_over, self.guard, self.iteration = frozenset(), self, ()
         self.open_loops = 0
 
@@ -126,8 +129,8 @@ class Frame(Struct, eq=False):
             self.result.add(LOST)
 
     def set_local(self, name: str, values: Values) -> None:
+        self.assigned.append((name, self.locals.get(name, ()), values))
         self.locals[name] = values
-        self.assigned.append((name, values))
 
     def note_store(self, owner: Obj | None, keys: Values = UNKNOWN) -> None:
         if self.stored is None:

@@ -35,7 +35,7 @@ from blast_radius.engine.values import (
     present,
     unknown,
 )
-from blast_radius.engine.widening import join, unique
+from blast_radius.engine.widening import join, make_api, unique
 
 if TYPE_CHECKING:
     from blast_radius.engine.selecting import Invocation
@@ -86,7 +86,13 @@ def _unknown(use: Use) -> Values:
 def _bind(use: Use) -> Values:
     functions = [members.function_of(atom) if type(atom) is Bound else atom for atom in use[0]]
     receivers = present(use[1])
-    return unique([Bound(f, receivers) if type(f) is Func and receivers else f for f in functions])
+
+    def bound(function: Atom) -> Atom:
+        if type(function) is Api and function.route.parent is use.frame.machine.data_methods:
+            return make_api(function.route, {"receiver": receivers})
+        return Bound(function, receivers) if type(function) is Func else function
+
+    return unique(map(bound, functions) if receivers else functions)
 
 
 def _string(use: Use) -> Values:

@@ -327,6 +327,8 @@ class ClassInfo:
         self.sole_instance: Obj | None = None
         self.is_data = False
         """It declares fields and has no constructor of its own."""
+        self.intercepts = False
+        """It has a method that every read or write of a member goes through."""
         self.fields: dict[str, tuple[ir.Field, ClassInfo]] = {}
         self.found: dict[str, Cell | None] = {}
         self.lookups = Cell()

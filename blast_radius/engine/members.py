@@ -27,6 +27,7 @@ from blast_radius.engine.widening import join, unique
 
 _MOST_CANDIDATES = 32
 _MOST_STRAYS = 4
+_EXITS = ("__exit__", "__aexit__")
 NOWHERE: Site = ir.Import("", 0)
 """The site of a step that is part of importing, and so is no use of anything."""
 
@@ -198,6 +199,8 @@ def set_member(frame: Frame, owners: Values, keys: Values, values: Values, site:
                     classes.assign(frame, owner, key, values, site)
                 else:
                     owner.write(key, values)
+                    if owner.kind == "module":
+                        modules.set_while_loading(frame, owner, key, values)
                 if frame.machine.keys_are_members and len(owners) == len(keys) == 1 and key in owner.cells:
                     owner.cells[key].certain |= properties.is_always_set(frame, owner)
         elif type(owner) is Api:
@@ -244,10 +247,25 @@ def enter(frame: Frame, managers: Values, site: Site) -> Values:
         for name in ("__enter__", "__aenter__"):
             entered = join(entered, call_protocol(frame, manager, name, NO_ARGUMENTS, site))
         if type(manager) is Obj:
-            for name in ("__exit__", "__aexit__"):
+            for name in _EXITS:
                 call_protocol(frame, manager, name, Arguments(more=UNKNOWN), site)
         found = join(found, entered or (manager,))
     return found
+
+
+def swallows(frame: Frame, manager: Atom) -> bool:
+    """Whether the code after a `with` may run although its body has raised."""
+    if type(manager) is Api:
+        return manager.route.member("__swallows__").on_read.listed
+    if type(manager) is not Obj:
+        return False
+    if type(manager.owner) is Func:
+        tries = [statement for statement in manager.owner.code.body if type(statement) is ir.Try]
+        ends = [handler[-1] for statement in tries for handler in statement.handlers]
+        return any(type(end) is not ir.Exit or end.kind != "raise" for end in ends)
+    own = [name for name in _EXITS if manager.classes and classes.defines(manager.classes, name)]
+    exits = [call_protocol(frame, manager, name, Arguments(more=UNKNOWN), NOWHERE) for name in own]
+    return any(atom is True for values in exits for atom in values)
 
 
 def own_or_inherited(frame: Frame, obj: Obj, name: str) -> Values:

@@ -122,6 +122,13 @@ def member(frame: Frame, module: Obj, name: str, site: Site) -> Values:
     return found
 
 
+def set_while_loading(frame: Frame, module: Obj, name: str, values: Values) -> None:
+    """Its own body follows its variables in order, and would not look at their cells."""
+    body = frame.machine.modules.get(str(module.owner))
+    if body and name in body.locals and not frame.machine.keys_are_members:
+        body.set_local(name, join(body.locals[name], values))
+
+
 def _from_wildcards(frame: Frame, module: Obj, name: str, listed_only: bool, seen: set[Obj]) -> Values:
     """With `listed_only`, a library counts only if its rules say that it has such a member."""
     seen.add(module)

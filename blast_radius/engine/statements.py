@@ -12,7 +12,8 @@ from blast_radius.engine.widening import MOST_ALTERNATIVES, join, narrow_down, u
 
 Locals = dict[str, Values]
 
-_MOST_PASSES = 4
+_USUAL_PASSES = 4
+_MOST_PASSES = 12
 _DEEPEST_REPEATED = 4
 _FEW = 4
 _STEPS_PER_REGISTRATION = 1000
@@ -50,8 +51,7 @@ def assign_name(frame: Frame, name: ir.Name, values: Values) -> None:
     elif len(values) > _FEW and (haste := frame.machine.economy.haste(frame)):
         values = narrow_down(values, MOST_ALTERNATIVES, haste=haste)[0]
     if name.tracked:
-        frame.locals[name.id] = values
-        frame.assigned.append((name.id, values))
+        frame.set_local(name.id, values)
     if name.shared:
         scope = expressions.owner_of(frame, name).own_scope()
         scope.write(name.id, values)
@@ -62,7 +62,7 @@ def assign_name(frame: Frame, name: ir.Name, values: Values) -> None:
 def _for_each_module(frame: Frame, name: ir.Name, rest: tuple[ir.Statement, ...]) -> bool:
     """Run the rest of a block once for each plug-in that a computed import can give, so that they stay apart."""
     before, guard, iteration, since = frame.locals, frame.guard, frame.iteration, len(frame.assigned)
-    frame.assigned.append((name.id, before[name.id]))
+    frame.set_local(name.id, before[name.id])
     outcomes = []
     for index, module in enumerate(before[name.id]):
         frame.locals, frame.guard, frame.iteration = {**before, name.id: (module,)}, object(), (*iteration, index)
@@ -107,14 +107,16 @@ def _exit(frame: Frame, node: ir.Exit) -> bool:
     if node.kind == "return":
         frame.returned += values
     elif node.kind != "raise":
-        frame.left_loop.append(frame.locals.copy())
+        (frame.left_loops if node.kind == "leave" else frame.left_loop).append(frame.locals.copy())
     return False
 
 
 def _merge(frame: Frame, states: list[Locals], since: int) -> Locals:
     """Join paths that parted when the frame had made that many assignments."""
     merged = states[0]
-    changed = dict(frame.assigned[since:]) if len(frame.assigned) - since < len(merged) else None
+    changed = (
+        {name: None for name, _, _ in frame.assigned[since:]} if len(frame.assigned) - since < len(merged) else None
+    )
     for state in states[1:]:
         for name in state if changed is None else changed:
             if (values := state.get(name)) is not (old := merged.get(name)) and values is not None:
@@ -123,7 +125,7 @@ def _merge(frame: Frame, states: list[Locals], since: int) -> Locals:
 
 
 def _branch(frame: Frame, node: ir.Branch) -> bool:
-    before, guard, exits, since = frame.locals, frame.guard, len(frame.left_loop), len(frame.assigned)
+    before, guard, exits, since = frame.locals, frame.guard, _exits(frame), len(frame.assigned)
     outcomes: list[Locals] = []
     undecided = settled = False
     for index in choices.candidate_arms(frame, node):
@@ -147,20 +149,26 @@ def _branch(frame: Frame, node: ir.Branch) -> bool:
         settled = settled or bool(truth)
     if not settled:
         outcomes.append(before)
-    if len(frame.left_loop) > exits:  # The rest of this iteration may be skipped.
+    if _exits(frame) > exits:  # The rest of this iteration may be skipped.
         frame.guard = object()
     if outcomes:
         frame.locals = _merge(frame, outcomes, since) if len(outcomes) > 1 else outcomes[0]
     return bool(outcomes)
 
 
+def _exits(frame: Frame) -> int:
+    return len(frame.left_loop) + len(frame.left_loops)
+
+
 def _try(frame: Frame, node: ir.Try) -> bool:
+    if node.managers and not any(members.swallows(frame, a) for m in node.managers for a in frame.locals.get(m.id, ())):
+        return run_block(frame, node.body)
     caught, guard, since = frame.locals.copy(), frame.guard, len(frame.assigned)
     outcomes = [frame.locals] if run_block(frame, node.body) else []
     # A handler can be entered from any point of the body.
-    for name, values in frame.assigned[since:]:
+    for name, _, values in frame.assigned[since:]:
         caught[name] = join(caught.get(name, ()), values)
-    for handler in node.handlers:
+    for handler in ((),) if node.managers else node.handlers:
         frame.locals, frame.guard = caught.copy(), object()
         if run_block(frame, handler):
             outcomes.append(frame.locals)
@@ -232,10 +240,11 @@ def _is_hurried(frame: Frame) -> bool:
 
 def _iterate(frame: Frame, node: ir.Loop, values: Values) -> list[Locals]:
     """Run the body once. Returns the states in which it was left early."""
-    frame.left_loop = []
+    frame.left_loop, earlier = [], len(frame.left_loops)
     if node.target:
         assign_name(frame, node.target, values)
     run_block(frame, node.body)
+    frame.left_loop += frame.left_loops[earlier:]
     for state in (frame.locals, *frame.left_loop):
         for name in node.transient:
             state.pop(name, None)
@@ -244,26 +253,42 @@ def _iterate(frame: Frame, node: ir.Loop, values: Values) -> list[Locals]:
 
 def _repeat(frame: Frame, node: ir.Loop, values: Values) -> None:
     """Run the body any number of times: until what it carries from one pass to the next stops growing."""
-    is_deep = frame.open_loops > _DEEPEST_REPEATED
-    if is_deep:  # Passes multiply with depth, so here one with unknowns stands for all.
+    # Passes multiply with depth, so in a deep loop one with unknowns stands for all.
+    if frame.open_loops > _DEEPEST_REPEATED or not _settles(frame, node, values):
         _lose(frame, node.carried)
-    for passes in range(1 if is_deep else _MOST_PASSES):
-        before, late_writes, since = frame.locals, frame.late_writes, len(frame.assigned)
-        frame.locals, frame.guard = before.copy(), object()
-        left = _iterate(frame, node, values)
-        after = frame.locals = _merge(frame, [before.copy(), frame.locals, *left], since)
+        _pass(frame, node, values)
+
+
+def _settles(frame: Frame, node: ir.Loop, values: Values) -> bool:
+    reached: set[str] = set()
+    for passes in range(_MOST_PASSES):
+        before, late_writes = frame.locals, frame.late_writes
+        after = _pass(frame, node, values)
         grown = [name for name in node.carried if len(after.get(name, ())) > len(before.get(name, ()))]
         if frame.is_sketchy and not frame.machine.relevance.matters(frame):
             _lose(frame, grown)
-            return
-        if passes and _is_hurried(frame):
-            return
+            return True
+        # A value can take a pass for each variable that it goes through. The same ones may grow for ever.
+        spreads = not reached.issuperset(grown)
+        reached.update(grown)
         for name in grown:
             if passes or any(type(atom) is Text for atom in after[name]):
-                frame.set_local(name, join(before.get(name, ()), widen(after[name], max(passes, 1))))
+                frame.set_local(name, join(before.get(name, ()), widen(after[name], min(max(passes, 1), 3))))
+        if not spreads and (passes + 1 >= _USUAL_PASSES or (passes and _is_hurried(frame))):
+            return True
         is_settled = passes or frame.late_writes == late_writes
         if is_settled and all(len(after[name]) == len(before.get(name, ())) for name in grown):
-            return
+            return True
+    return False
+
+
+def _pass(frame: Frame, node: ir.Loop, values: Values) -> Locals:
+    """Run the body, or not."""
+    before, since = frame.locals, len(frame.assigned)
+    frame.locals, frame.guard = before.copy(), object()
+    left = _iterate(frame, node, values)
+    frame.locals = _merge(frame, [before.copy(), frame.locals, *left], since)
+    return frame.locals
 
 
 def _lose(frame: Frame, names: Sequence[str]) -> None:

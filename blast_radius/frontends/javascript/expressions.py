@@ -2,7 +2,8 @@
 
 import re
 from contextlib import suppress
-from itertools import groupby
+from itertools import groupby, pairwise
+from typing import Literal
 
 from tree_sitter import Node
 
@@ -13,7 +14,7 @@ from blast_radius.frontends.javascript.functions import FunctionLowering
 from blast_radius.frontends.javascript.names import THIS_MODULE, Statements, call, global_, member
 from blast_radius.frontends.javascript.syntax import MOST_PARTS, bare, field, has_keyword, parts
 
-_LOGICAL = {"&&": "and", "||": "or", "??": "or"}
+_LOGICAL: dict[str, Literal["and", "or", "else"]] = {"&&": "and", "||": "or", "??": "else"}
 _EQUALITY = ("==", "===", "!=", "!==")
 _IMPORT_META = {"url": "__file__", "filename": "__file__", "path": "__file__", "dirname": "__path__", "dir": "__path__"}
 _LARGEST_INTEGER = 2**62
@@ -41,10 +42,6 @@ def _number(*operands: ir.Expression) -> ir.Expression:
 
 def _helper(name: str, line: int) -> ir.Expression:
     return member(global_("__helpers__", line), name, line)
-
-
-def _logical(operator: str, operands: tuple[ir.Expression, ...]) -> ir.Either:
-    return ir.Either("and" if _LOGICAL[operator] == "and" else "or", operands)
 
 
 class ExpressionLowering(FunctionLowering):
@@ -113,7 +110,11 @@ class ExpressionLowering(FunctionLowering):
     def visit_array(self, node: Node) -> ir.Expression:
         if node.named_child_count > _LONGEST_TABLE and _ONLY_LITERALS.fullmatch(self.source.raw(node)):
             return ir.Record((ir.Spread(ir.Opaque(), self.source.place(node)),))
-        return ir.Record(tuple([self.expression(element) for element in parts(node)]))
+        elements = [self.expression(element) for element in parts(node)]
+        marks = [child.type for child in node.children if not child.is_extra] if elements else []
+        slots = [mark for last, mark in pairwise(marks) if last in ("[", ",") and mark != "]"]
+        given = iter(elements)
+        return ir.Record(tuple([ir.Const(None) if mark == "," else next(given) for mark in slots]))
 
     def visit_object(self, node: Node) -> ir.Expression:
         if node.named_child_count > MOST_PARTS and _ONLY_LITERALS.fullmatch(self.source.raw(node)):
@@ -257,7 +258,7 @@ class ExpressionLowering(FunctionLowering):
             left = field(left, "left")
         operands = tuple([self.expression(operand) for operand in (left, *reversed(rights))])
         if operator in _LOGICAL:
-            return _logical(operator, operands)
+            return ir.Either(_LOGICAL[operator], operands)
         if operator == "+":
             return ir.Operate("add", operands, self.source.place(node))
         if operator == "in":
@@ -326,7 +327,7 @@ class ExpressionLowering(FunctionLowering):
         target, operator = field(node, "left"), field(node, "operator").type[:-1]
         operands = (self.expression(target), self.expression(field(node, "right")))
         if operator in _LOGICAL:
-            return self._update(target, _logical(operator, operands))
+            return self._update(target, ir.Either(_LOGICAL[operator], operands))
         line = self.source.place(node)
         return self._update(target, ir.Operate("add", operands, line) if operator == "+" else _number(*operands))
 

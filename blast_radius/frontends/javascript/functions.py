@@ -113,7 +113,7 @@ class FunctionLowering(NameLowering):
             received = place if isinstance(place, ir.Name) else self.scopes.temporary()
             if received is not place:
                 prologue += self.assign(
-                    pattern, ir.Either("or", (received, self.expression(default))) if default else received
+                    pattern, ir.Either("else", (received, self.expression(default))) if default else received
                 )
             if node is not pattern and any(child.type in _PROPERTY_MODIFIERS for child in node.children):
                 own = member(self.load("this", node), self.source.text(pattern), self.source.place(node))

@@ -133,7 +133,9 @@ class NameLowering:
     def assign(self, target: Node, value: ir.Expression) -> Statements:
         target = bare(target)
         if target.type in ("assignment_pattern", "object_assignment_pattern"):
-            return self.assign(field(target, "left"), ir.Either("or", (value, self.expression(field(target, "right")))))
+            return self.assign(
+                field(target, "left"), ir.Either("else", (value, self.expression(field(target, "right"))))
+            )
         if target.type not in ("object_pattern", "array_pattern"):
             return [ir.Set(self.place_of(target), value)]
         whole = self.scopes.temporary()
@@ -167,7 +169,7 @@ class NameLowering:
         return lowered
 
     def get(self, owner: ir.Expression, key: ir.Expression, line: int) -> ir.Expression:
-        if not isinstance(key, ir.Const) or not isinstance(key.value, str):
+        if not isinstance(key, ir.Const) or not isinstance(key.value, str) or key.value.isdecimal():
             return ir.Get(owner, key, line, True)
         self.scopes.unit.mentions.add("." + key.value)
         return ir.Operate("default", (owner,), line) if key.value == "default" else ir.Get(owner, key, line)

@@ -59,13 +59,17 @@ def _leaves(body: Sequence[ir.Statement]) -> bool:
     return bool(body) and isinstance(body[-1], ir.Exit)
 
 
-def _breaks(body: Sequence[ir.Statement]) -> bool:
+def _breaks(body: Sequence[ir.Statement], kinds: tuple[str, ...] = ("break", "leave")) -> bool:
     for line in body:
-        if isinstance(line, ir.Exit) and line.kind == "break":
-            return True
-        inner = [arm for _, arm in line.arms] if isinstance(line, ir.Branch) else []
-        if any(map(_breaks, (line.body, *line.handlers, line.final) if isinstance(line, ir.Try) else inner)):
-            return True
+        match line:
+            case ir.Exit(kind) if kind in kinds:
+                return True
+            case ir.Branch(arms) if any(_breaks(arm, kinds) for _, arm in arms):
+                return True
+            case ir.Try(attempt, handlers, final) if any(_breaks(part, kinds) for part in (attempt, *handlers, final)):
+                return True
+            case ir.Loop(body=inner) if _breaks(inner, ("leave",)):
+                return True
     return False
 
 
@@ -75,6 +79,9 @@ def _once(body: Statements, line: int) -> Statements:
 
 
 class StatementLowering(ExpressionLowering):
+    _is_in_switch = False
+    """A `switch` is lowered to a loop, which a `continue` does not mean."""
+
     def function_body(self, nodes: Sequence[Node]) -> Statements:
         for name in _hoisted(nodes):
             self.scopes.declare(self.source.text(name))
@@ -156,10 +163,10 @@ class StatementLowering(ExpressionLowering):
         return [*self.for_effects(parts(node)[0]), ir.Exit("raise")]
 
     def visit_break_statement(self, node: Node) -> Statements:
-        return [ir.Exit("break")]
+        return [ir.Exit("leave" if parts(node) else "break")]
 
     def visit_continue_statement(self, node: Node) -> Statements:
-        return [ir.Exit("continue")]
+        return [ir.Exit("leave" if parts(node) or self._is_in_switch else "continue")]
 
     def visit_labeled_statement(self, node: Node) -> Statements:
         return _once(self.statement(field(node, "body")), self.source.place(node))
@@ -183,7 +190,9 @@ class StatementLowering(ExpressionLowering):
         cases = parts(field(node, "body"))
         self.scopes.open_block()
         self.declare_all([line for case in cases for line in case.children_by_field_name("body")])
+        was_in_switch, self._is_in_switch = self._is_in_switch, True
         bodies = [self.statements(case.children_by_field_name("body")) for case in cases]
+        self._is_in_switch = was_in_switch
         tests: list[ir.Expression | None] = []
         arms: list[Arm] = []
         for index, case in enumerate(cases):

@@ -1,5 +1,6 @@
 """Lowers libcst expressions. Children are visited in source order, because the cursor follows along."""
 
+import re
 import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -31,6 +32,7 @@ _NAMED_CONSTANTS = {"True": True, "False": False, "None": None}
 _PLAIN_TYPES = frozenset(
     "str int float bool bytes object dict list set tuple Any Optional Union Dict List Set Tuple Literal".split()  # noqa: SIM905
 )
+_CUTS_TEXT = re.compile(r"\.\d+s?$")
 _LARGEST_INTEGER = 2**62
 _MOST_QUOTED_CHARACTERS = 500_000
 
@@ -139,7 +141,7 @@ class ExpressionLowering:
         return ir.Set(None, ir.Call(ir.Get(sequence, ir.Const("__delitem__"), line), (ir.Opaque(),), (), line))
 
     @staticmethod
-    def element(whole: ir.Name, index: int, star: int, count: int, line: int) -> ir.Expression:
+    def element(whole: ir.Expression, index: int, star: int, count: int, line: int) -> ir.Expression:
         """What one position of an unpacking gets. `star` is the starred position, or `count` if there is none."""
         if index == star:
             return ir.Operate("slice", (whole, ir.Const(index), ir.Const(None), ir.Const(None)), line)
@@ -295,6 +297,8 @@ class ExpressionLowering:
                 self.cursor.pass_token(node.conversion)
             specification = self._formatted(node.format_spec or (), prefix)
             nested = [ir.Set(None, part) for part in specification if not isinstance(part, ir.Const)]
+            if any(isinstance(part, ir.Const) and _CUTS_TEXT.search(str(part.value)) for part in specification):
+                value = ir.Opaque((value,))
             parts.append(ir.Block(tuple(nested), value) if nested else value)
         return parts
 

@@ -31,7 +31,9 @@ def lower_pattern(lowering: ExpressionLowering, node: cst.CSTNode, subject: ir.E
             for index, element in enumerate(node.patterns):
                 if isinstance(element, cst.MatchStar):
                     starred = True
-                    tests.append(capture(element.name, subject))
+                    tests.append(
+                        capture(element.name, lowering.element(subject, index, index, 0, lowering.cursor.line()))
+                    )
                 else:
                     tests.append(part(element.value, ir.Const(index - starred * len(node.patterns)), True))
         case cst.MatchMapping():

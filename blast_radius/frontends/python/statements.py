@@ -242,10 +242,12 @@ class _StatementLowering(ExpressionLowering):
 
     def visit_With(self, node: cst.With) -> Statements:
         lowered: Statements = []
-        for item in node.items:
-            entered = ir.Operate("enter", (self.expression(item.item),), self.cursor.line())
+        managers = tuple([self.temporary() for _ in node.items])
+        for manager, item in zip(managers, node.items, strict=True):
+            lowered.append(ir.Set(manager, self.expression(item.item)))
+            entered = ir.Operate("enter", (manager,), self.cursor.line())
             lowered += self.assign(item.asname.name)(entered) if item.asname else [ir.Set(None, entered)]
-        return [*lowered, *self.block(node.body)]
+        return [*lowered, ir.Try(self.block(node.body), (), (), managers)]
 
     def visit_Try(self, node: cst.Try | cst.TryStar) -> Statements:
         body = self.block(node.body)
