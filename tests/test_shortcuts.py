@@ -205,3 +205,36 @@ def test_a_temporary_file_beside_a_chosen_one_is_not_chosen(tmp_path):
     code = "def go(path):\n    os.remove(tempfile.mkstemp(dir=os.path.dirname(os.path.realpath(path)))[1])\n"
 
     assert hosts(tmp_path, {"a.py": TOOL + code}) == {"<model-chosen>/<any-name>"}
+
+
+def crowded(module, use):
+    """A bundle in which a library module shares a variable with many objects."""
+    others = " || ".join(f"{{ n: {number} }}" for number in range(6))
+    return {"a.js": f"const mixed = {others} || require('{module}');\n{use}\n{LARGE}"}
+
+
+def test_a_module_in_a_bundles_crowd_makes_no_request_of_a_lookup_and_is_not_passed_over(tmp_path):
+    inventory = take_inventory(write(tmp_path, crowded("http", "mixed.get('content-type')")))
+
+    assert inventory.findings == ()
+    assert [(spot.kind, spot.message) for spot in inventory.blind_spots] == [
+        ("limit", "mixes http with too many other objects to follow it")
+    ]
+
+
+def test_an_unmistakable_member_of_such_a_module_is_still_found(tmp_path):
+    inventory = take_inventory(write(tmp_path, crowded("fs", "mixed.writeFileSync(process.argv[2], '')")))
+
+    assert [(finding.line, finding.detail) for finding in inventory.findings] == [(2, "fs.writeFileSync")]
+    assert inventory.blind_spots == ()
+
+
+def test_modules_that_a_bundle_wraps_with_one_helper_stay_apart(tmp_path):
+    code = (
+        "function wrap(module) { return module.__esModule ? module : { default: module } }\n"
+        + repeated("wrap({ n: $n });")
+        + "const web = wrap(require('http')), zip = wrap(require('zlib'));\n"
+        + "zip.default.get('https://a.test');\nweb.default.get('https://b.test');\n"
+    )
+
+    assert hosts(tmp_path, {"a.js": code + LARGE}) == {"b.test"}

@@ -183,7 +183,10 @@ class Route:
             return False
         if self.default or self.on_call.effects or (self.on_call.flows and self.stage is Stage.OBJECT):
             return True
-        return bool(self.package.effects) and any(node.children or node.wildcards for node in self.nodes)
+        members = [child for node in self.nodes for child in (*node.children.values(), *node.wildcards.values())]
+        flows = [row for member in members for row in (*member.on_call.flows, *member.on_read.flows)]
+        keeps_or_calls = any(row.performs or "call(" in (row.returns or "") for row in flows)
+        return bool(self.package.effects and members and (self.capabilities or keeps_or_calls))
 
     @cached_property
     def capabilities(self) -> frozenset[str]:

@@ -102,6 +102,9 @@ class Cell(Struct, eq=False):
                 self.readers[frame] = None
                 if not (was_open and frame.machine.economy.is_idle_news(frame)):
                     frame.machine.postponed[frame] = None
+            elif frame.function and frame.machine.economy.is_runaway(frame.function):
+                self.readers[frame] = None
+                frame.machine.postponed[frame] = None
             else:
                 frame.machine.enqueue(frame)
 

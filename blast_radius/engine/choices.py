@@ -122,7 +122,8 @@ def narrow(frame: Frame, node: ir.Expression, outcome: bool) -> None:
         if node.operator == "not":
             narrow(frame, name, not outcome)
         elif node.operator == "==" and type(name) is ir.Name and name.tracked and type(other) is ir.Const:
-            if len(values := frame.locals.get(name.id, ())) > 1:
+            values = frame.locals.get(name.id, ())
+            if len(values) > 1:
                 _keep(frame, name, values, [atom for atom in values if _equal(atom, other.value) is not (not outcome)])
 
 
@@ -302,8 +303,8 @@ def either(frame: Frame, node: ir.Either) -> Values:
     frame.guard = guard
     if not is_sure and len(frame.assigned) > since:  # What those operands assigned may be as it was.
         for name, before, _ in frame.assigned[since:]:
-            if before and name in frame.locals:
-                frame.set_local(name, join(frame.locals[name], before))
+            if before and (now := frame.locals.get(name)) and len(both := join(now, before)) != len(now):
+                frame.set_local(name, both)
     return unique(found)
 
 

@@ -50,6 +50,7 @@ _TOOLS_BEFORE_SHARING = 3
 # Callers further up than this start the server; they do not name its tools.
 _CALLS_FROM_A_REGISTRATION = 4
 _RUNS_BEFORE_WRITING_OFF = 2
+_RUNS_OF_A_RUNAWAY = 60
 # What a function without effects may spend before it is blurred; more if it returns or stores what may be a target.
 _BEFORE_BLURRING = 120
 
@@ -204,7 +205,7 @@ class Economy:
         is_impatient = self._is_impatient_with(frame.path)
         if is_impatient and self.is_sweeping and frame.registers and frame.context == START_UP:
             return True  # Guesses about uncalled code must not blur the tools' names.
-        if frame.is_final:
+        if frame.is_final or (frame.function and self.is_runaway(frame.function)):
             return True
         if frame.own_steps > _STEPS_OF_A_BUNDLE and frame.runs >= _RUNS_BEFORE_WRITING_OFF:
             return self.is_worn_file(frame.path)
@@ -233,8 +234,19 @@ class Economy:
     def is_worn_file(self, path: str) -> bool:
         return self._idle_steps[path] > _IDLE_STEPS_PER_FILE
 
-    def is_exhausted(self, function: Func) -> bool:
+    def is_bundle(self, path: str) -> bool:
+        return path in self._bundles
+
+    def is_runaway(self, function: Func) -> bool:
+        """Whether it is a bundle's helper whose closures and results keep feeding its own calls."""
+        account = self._accounts[function.code]
+        is_spent = account.runs > _RUNS_OF_A_RUNAWAY and account.spent > _AT_START_UP + FOR_TARGETS
+        return is_spent and not account.registers and function.closure.path in self._bundles
+
+    def is_exhausted(self, function: Func, caller: Frame) -> bool:
         """Whether all its further calls get the one activation whose arguments are unknown."""
+        if (is_runaway := self.is_runaway(function)) or caller.context > START_UP:
+            return is_runaway
         account = self._accounts[function.code]
         spent = account.spent_for[SHARED] + account.spent_for[SWEEP] + account.spent_for[START_UP]
         is_dear = self._is_impatient_with(function.closure.path) and self.is_worn_file(function.closure.path)

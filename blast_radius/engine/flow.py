@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
+from blast_radius.engine import crowds
 from blast_radius.engine.frames import Frame
 from blast_radius.engine.heap import Func, Obj
 from blast_radius.engine.values import UNKNOWN, Api, Atom, Bound, Origin, Values, data_origins, unknown
@@ -43,7 +44,8 @@ def active_in(frame: Frame, atoms: Iterable[Atom]) -> list[Atom]:
             found += [base for base in atom.classes.library_bases if base.route.on_call.effects]
         elif type(atom) is Obj and (atom.kind == "list" or atom.kind == "mapping"):
             atom.summary.readers[frame] = None
-            found += atom.summary.values
+            is_crowd = atom.merged_into is atom and frame.machine.economy.is_bundle(frame.path)
+            found += crowds.without_libraries(frame, atom.summary.values) if is_crowd else atom.summary.values
     return found
 
 

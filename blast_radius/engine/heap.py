@@ -190,7 +190,8 @@ class Obj(Holder):
                 merger.write_loose((), values)
             if self.loose and self.loose_keys:
                 merger.write_loose(self.loose_keys.values, self.loose.values)
-            merger.add_source(self.source)
+            # A copy of the environment was reported where it was made. Here it would make every key a variable.
+            merger.add_source(tuple([LOST[0] if type(a) is Api and a.route.is_environment else a for a in self.source]))
         return self.merged_into
 
     def dissolved(self) -> "Obj":

@@ -7,7 +7,8 @@ from itertools import count
 
 from blast_radius import ir
 from blast_radius.catalog.loading import Catalog
-from blast_radius.engine import binding, choices, sharing, statements
+from blast_radius.catalog.routes import Route
+from blast_radius.engine import binding, choices, crowds, sharing, statements
 from blast_radius.engine.cells import Cell
 from blast_radius.engine.debts import Debts
 from blast_radius.engine.dependencies import Dependencies
@@ -16,6 +17,7 @@ from blast_radius.engine.frames import START_UP, Frame, retire, revive
 from blast_radius.engine.heap import Func, Obj, Site
 from blast_radius.engine.lenders import Lenders
 from blast_radius.engine.relevance import Relevance
+from blast_radius.engine.subjects import sole_module
 from blast_radius.engine.values import (
     NONE,
     UNKNOWN,
@@ -64,6 +66,8 @@ class Machine:
         """The results of library calls on plain values, and of joining text."""
         self.named_targets: dict[Hashable, tuple[dict[str, None], set[Origin]]] = {}
         """The hosts or paths that a piece of text names, and what flows into them."""
+        self.let_go: dict[tuple[str, Route], None] = {}
+        """The library values that were taken out of crowds, and in which file."""
         self.pooled: set[tuple[Frame, Arguments]] = set()
         self.loaded = Cell()
         self.registering_loops: set[ir.Loop] = set()
@@ -173,7 +177,7 @@ class Machine:
         frame.assigned.clear()
         if frame.runs > 1:
             retire(list(earlier))
-        frame.result.add(result)
+        frame.result.add(crowds.thinned(frame, result))
         self.economy.charge(frame, self.own_steps() - start)
         if frame.function:
             self.latest[frame.function.code] = frame
@@ -229,6 +233,9 @@ class Machine:
         self._calls += 1
         key = (function, arguments, self.economy.row is None)
         callee = self._activations.get(key)
+        if callee is None and self.economy.is_cheap(function) and (module := sole_module(arguments)):
+            callee = self.activation(key, function, caller.context, arguments)
+            callee.subject = module
         if callee is None:
             if function.code in self.latest and self.is_out_of_steps(caller):
                 return UNKNOWN
@@ -236,7 +243,7 @@ class Machine:
             is_worn_out = not lent_to and self.economy.is_worn_out(function, caller)
             if is_worn_out and (found := sharing.as_before(caller, function, arguments, site)):
                 return found
-            if not lent_to and caller.context <= START_UP and self.economy.is_exhausted(function):
+            if not lent_to and self.economy.is_exhausted(function, caller):
                 return sharing.exhausted(caller, function, arguments, site)
             precision, subject = self.economy.admit(function, arguments, caller.context, self.steps)
             if lent_to and precision is not Precision.OWN:

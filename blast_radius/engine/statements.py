@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from blast_radius import ir
-from blast_radius.engine import choices, containers, expressions, members, properties
+from blast_radius.engine import choices, containers, crowds, expressions, members, properties
 from blast_radius.engine.facts import Registration
 from blast_radius.engine.frames import START_UP, Frame
 from blast_radius.engine.heap import Obj
@@ -46,6 +46,8 @@ def run_block(frame: Frame, body: tuple[ir.Statement, ...]) -> bool:
 
 
 def assign_name(frame: Frame, name: ir.Name, values: Values) -> None:
+    if len(values) > 1:
+        values = crowds.thinned(frame, values)
     if frame.is_sketchy:
         values = frame.machine.relevance.sketch(frame, values)
     elif len(values) > _FEW and (haste := frame.machine.economy.haste(frame)):
@@ -82,6 +84,7 @@ def _set(frame: Frame, target: ir.Name | ir.Get, value: ir.Expression) -> bool:
             return False
         return all(type(atom) is Obj and atom.kind == "module" for atom in values)
     assert type(target) is ir.Get
+    values = crowds.thinned(frame, values)
     owners = expressions.evaluate(frame, target.object)
     keys = expressions.evaluate(frame, target.key) if target.key else None
     if keys is None:

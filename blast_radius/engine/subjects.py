@@ -2,8 +2,9 @@
 
 from collections.abc import Hashable
 
+from blast_radius.catalog.routes import Stage
 from blast_radius.engine.heap import Func, Obj
-from blast_radius.engine.values import Api, Arguments, Atom, Bound
+from blast_radius.engine.values import LOST, UNKNOWN, Api, Arguments, Atom, Bound
 
 
 def new_subject(seen: set[Hashable], function: Func, arguments: Arguments) -> Hashable:
@@ -16,6 +17,14 @@ def new_subject(seen: set[Hashable], function: Func, arguments: Arguments) -> Ha
             seen.add(mark)
             subject = root if subject is None else subject
     return subject
+
+
+def sole_module(arguments: Arguments) -> Api | None:
+    """The library module that is all a call is given, as when a bundle wraps what it imports."""
+    given = arguments.positional[arguments.positional[:1] == (LOST,) :]
+    if len(given) != 1 or not given[0] or type(module := given[0][0]) is not Api or given[0][1:] not in ((), UNKNOWN):
+        return None
+    return module if module.route.parent is None and module.route.stage is Stage.MODULE else None
 
 
 def _identity(atom: Atom) -> tuple[Hashable, Hashable]:
