@@ -183,6 +183,7 @@ class Route:
             return False
         if self.default or self.on_call.effects or (self.on_call.flows and self.stage is Stage.OBJECT):
             return True
+        # One that only gives data, such as a regular expression, can be taken as unknown.
         members = [child for node in self.nodes for child in (*node.children.values(), *node.wildcards.values())]
         flows = [row for member in members for row in (*member.on_call.flows, *member.on_read.flows)]
         keeps_or_calls = any(row.performs or "call(" in (row.returns or "") for row in flows)

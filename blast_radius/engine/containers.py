@@ -137,13 +137,10 @@ def store(frame: Frame, record: Obj, keys: Values, values: Values) -> None:
 
 def store_loosely(frame: Frame, record: Obj, key: Atom, values: Values) -> None:
     """Store under a key that is not known."""
-    if (
-        frame.function
-        and frame.context == SWEEP
-        and frame.arguments is None
-        and frame.machine.economy.is_worn_file(frame.path)
-    ):
+    is_guesswork = frame.context == SWEEP and frame.arguments is None
+    if is_guesswork and frame.function and frame.machine.economy.is_worn_file(frame.path):
         # A bundle's helper for copying, with all guesses at its callers pooled, would put one `eval` in every object.
+        # It is taken as called here instead.
         calls.let_act(frame, [atom for atom in active_in(frame, values) if type(atom) is Api], frame.function.code)
         values = unique([LOST[0] if _brings_library_function(atom) else atom for atom in values])
     record.write_loose((key,), values)

@@ -54,10 +54,8 @@ def blurred(caller: Frame, function: Func, arguments: Arguments, site: Site) -> 
     callee = caller.machine.activation((function, Precision.BLURRED), function, SWEEP, None)
     callee.is_blurred = True
     passed = arguments.everything()
-    if _is_new(callee, arguments):
-        caller.machine.debts.lend(passed, function.code)
-        if _is_new(callee, unseen := binding.blind(function, arguments)) or unseen == arguments:
-            binding.pool_arguments(callee, function, unseen)
+    caller.machine.debts.lend(passed, function.code)
+    _pool_once(callee, function, binding.blind(function, arguments))
     found = caller.machine.demand(caller, callee, site.line)
     # It is not shown the functions among the arguments, so any that it may call are called here.
     callbacks: list[Atom] = [atom for atom in passed if type(atom) is Func or type(atom) is Bound]
@@ -82,17 +80,15 @@ def shared(caller: Frame, function: Func, arguments: Arguments, site: Site) -> V
 
 def pooled(caller: Frame, function: Func, arguments: Arguments, site: Site, code: Hashable = None) -> Values:
     callee = caller.machine.activation((function, caller.context, code), function, caller.context, None)
-    if _is_new(callee, arguments):
-        binding.pool_arguments(callee, function, arguments)
+    _pool_once(callee, function, arguments)
     return caller.machine.demand(caller, callee, site.line)
 
 
-def _is_new(callee: Frame, arguments: Arguments) -> bool:
+def _pool_once(callee: Frame, function: Func, arguments: Arguments) -> None:
     """A caller that runs again passes much the same."""
-    pooled = callee.machine.pooled
-    count = len(pooled)
-    pooled.add((callee, arguments))
-    return len(pooled) > count
+    if (callee, arguments) not in callee.machine.pooled:
+        callee.machine.pooled.add((callee, arguments))
+        binding.pool_arguments(callee, function, arguments)
 
 
 def _is_text_or_record(atom: Atom) -> bool:

@@ -117,9 +117,8 @@ def _exit(frame: Frame, node: ir.Exit) -> bool:
 def _merge(frame: Frame, states: list[Locals], since: int) -> Locals:
     """Join paths that parted when the frame had made that many assignments."""
     merged = states[0]
-    changed = (
-        {name: None for name, _, _ in frame.assigned[since:]} if len(frame.assigned) - since < len(merged) else None
-    )
+    are_few = len(frame.assigned) - since < len(merged)
+    changed = {name: None for name, _, _ in frame.assigned[since:]} if are_few else None
     for state in states[1:]:
         for name in state if changed is None else changed:
             if (values := state.get(name)) is not (old := merged.get(name)) and values is not None:

@@ -5,12 +5,11 @@ from collections.abc import Callable, Iterator, Sequence
 from tree_sitter import Node
 
 from blast_radius import ir
+from blast_radius.frontends.guards import Arm, leaves, with_guards_joined
 from blast_radius.frontends.javascript.expressions import ExpressionLowering
 from blast_radius.frontends.javascript.helpers import helper_name
 from blast_radius.frontends.javascript.names import Statements, bound_names, call, global_, maybe, member
 from blast_radius.frontends.javascript.syntax import field, parts
-
-Arm = tuple[ir.Expression | None, tuple[ir.Statement, ...]]
 
 FUNCTION_DECLARATIONS = ("function_declaration", "generator_function_declaration")
 _NAMED_DECLARATIONS = (*FUNCTION_DECLARATIONS, "class_declaration", "abstract_class_declaration", "enum_declaration")
@@ -53,10 +52,6 @@ def _hoisted(nodes: Sequence[Node]) -> Iterator[Node]:
             pending += node.named_children
             if node.type == "for_in_statement" and (kind := node.child_by_field_name("kind")) and kind.type == "var":
                 yield from bound_names(field(node, "left"))
-
-
-def _leaves(body: Sequence[ir.Statement]) -> bool:
-    return bool(body) and isinstance(body[-1], ir.Exit)
 
 
 def _breaks(body: Sequence[ir.Statement], kinds: tuple[str, ...] = ("break", "leave")) -> bool:
@@ -103,7 +98,7 @@ class StatementLowering(ExpressionLowering):
         body: Statements = []
         for node in sorted(nodes, key=lambda node: not self.is_hoisted(node)):
             body += self.statement(node)
-        return _with_guards_joined(body)
+        return with_guards_joined(body)
 
     def visit_statement_block(self, node: Node) -> Statements:
         self.scopes.open_block()
@@ -269,23 +264,6 @@ class StatementLowering(ExpressionLowering):
         return [ir.Set(None, call(self.finish(unit, line, parameters, body), line, *[p.name for p in parameters]))]
 
 
-def _with_guards_joined(statements: Statements) -> Statements:
-    """`if (a) return` before another `if` is an `else if`; a flat chain can be indexed."""
-    body: Statements = []
-    guards: list[Arm] = []
-    for line in statements:
-        if isinstance(line, ir.Branch):
-            guards += line.arms
-            if all(test is not None and _leaves(arm) for test, arm in line.arms):
-                continue
-        if guards:
-            body.append(ir.Branch(tuple(guards)))
-            guards = []
-        if not isinstance(line, ir.Branch):
-            body.append(line)
-    return [*body, ir.Branch(tuple(guards))] if guards else body
-
-
 def _case_body(bodies: list[Statements], index: int) -> tuple[ir.Statement, ...]:
     """The statements of a case and of those that it falls through to, without the `break` that ends them."""
     body: Statements = []
@@ -304,4 +282,4 @@ def _always_leaves(body: Sequence[ir.Statement]) -> bool:
             return arms[-1][0] is None and all(_always_leaves(arm) for _, arm in arms)
         case ir.Try(attempt, handlers):
             return all(map(_always_leaves, (attempt, *handlers)))
-    return _leaves(body)
+    return leaves(body)

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from typing import Any
 
 from blast_radius import ir
+from blast_radius.frontends.guards import Arm, with_guards_joined
 from blast_radius.frontends.python.expressions import ExpressionLowering, operator_name
 from blast_radius.frontends.python.nodes import cst, parse_module
 from blast_radius.frontends.python.patterns import lower_pattern
 from blast_radius.frontends.python.scopes import Scope, bind_names
 
 Statements = list[ir.Statement]
-Arm = tuple[ir.Expression | None, tuple[ir.Statement, ...]]
 
 
 def lower_module(source: str) -> ir.Function:
@@ -31,28 +31,6 @@ def lower_module(source: str) -> ir.Function:
 
 def _maybe(body: Sequence[ir.Statement]) -> Statements:
     return [ir.Branch(((ir.Opaque(), tuple(body)),))] if body else []
-
-
-def _with_guards_joined(statements: Statements) -> tuple[ir.Statement, ...]:
-    """`if a: return` before another `if` is an `elif`, and a flat chain can be indexed."""
-    body: Statements = []
-    guards: list[Arm] = []
-    for statement in statements:
-        if isinstance(statement, ir.Branch):
-            guards += statement.arms
-            if _is_guard(statement):
-                continue
-        if guards:
-            body.append(ir.Branch(tuple(guards)))
-            guards = []
-        if not isinstance(statement, ir.Branch):
-            body.append(statement)
-    return (*body, ir.Branch(tuple(guards))) if guards else tuple(body)
-
-
-def _is_guard(branch: ir.Branch) -> bool:
-    test, body = branch.arms[0]
-    return len(branch.arms) == 1 and test is not None and bool(body) and isinstance(body[-1], ir.Exit)
 
 
 def _docstring(body: Sequence[ir.Statement]) -> str:
@@ -83,7 +61,7 @@ class _StatementLowering(ExpressionLowering):
             return ()
         if isinstance(node, cst.Else | cst.Finally):
             node = node.body
-        return _with_guards_joined([statement for child in node.body for statement in self.statement(child)])
+        return tuple(with_guards_joined([statement for child in node.body for statement in self.statement(child)]))
 
     def visit_SimpleStatementLine(self, node: cst.SimpleStatementLine) -> Statements:
         return [statement for child in node.body for statement in self.statement(child)]
