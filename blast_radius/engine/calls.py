@@ -222,7 +222,7 @@ def call_method(
         if any(type(atom) is Unknown for atom in data):
             found = join(found, call(frame, members.stray(frame, name), arguments, site))
         if any(map(is_lost, data)):
-            frame.machine.lenders.note_lost_call(frame, arguments)
+            frame.machine.lenders.note_lost_call(frame, arguments, name)
             found = join(found, _call_by_name(frame, name, arguments, site))
     return arguments.at(0) if decorator and not found else found
 

@@ -9,7 +9,7 @@ from collections.abc import Hashable
 from msgspec.structs import replace
 
 from blast_radius import ir
-from blast_radius.engine import binding, members
+from blast_radius.engine import binding, classes, members
 from blast_radius.engine.frames import Frame
 from blast_radius.engine.heap import Func, Obj
 from blast_radius.engine.values import Api, Arguments, Bound, Unknown, Values, is_lost, present
@@ -17,26 +17,31 @@ from blast_radius.engine.values import Api, Arguments, Bound, Unknown, Values, i
 _MOST_BORROWERS = 3
 
 
-class Lenders(set[ir.Function]):
-    def note_lost_call(self, frame: Frame, arguments: Arguments) -> None:
+class Lenders(dict[ir.Function, frozenset[str]]):
+    """Each with the names of the methods by which it calls its borrowers."""
+
+    def note_lost_call(self, frame: Frame, arguments: Arguments, method: str = "__call__") -> None:
         """Something that we lost track of is called with these."""
         if any(map(_is_client, [*arguments.positional, *(values for _, values in arguments.keywords)])):
-            self._add(frame)
+            self._add(frame, frozenset([method]))
 
     def borrowers(self, caller: Frame, function: Func, arguments: Arguments) -> frozenset[Hashable]:
         """The code that a call of a lender passes to it, leaving out a method's own receiver."""
         is_method = function.code.receiver == "this" or binding.is_in_class(function)
         passed = replace(arguments, positional=arguments.positional[is_method:]).everything()
+        methods = self[function.code]
         if any(map(is_lost, passed)):
-            self._add(caller)
+            self._add(caller, methods)
         found = [members.function_of(atom).code for atom in passed if type(atom) is Func or type(atom) is Bound]
-        kinds = [atom.classes for atom in passed if type(atom) is Obj and atom.classes and not atom.classes.is_data]
+        infos = dict.fromkeys([atom.classes for atom in passed if type(atom) is Obj and atom.classes])
+        kinds = [info for info in infos if not info.is_data and any(classes.defines(info, name) for name in methods)]
         # A call that is written for a borrower passes little else. Each mixture of many would get an activation.
         return frozenset([*found, *kinds]) if len(found) + len(kinds) <= _MOST_BORROWERS else frozenset()
 
-    def _add(self, frame: Frame) -> None:
-        if frame.function and frame.function.code not in self and _may_have_lost_code(frame):
-            self.add(frame.function.code)
+    def _add(self, frame: Frame, methods: frozenset[str]) -> None:
+        code = frame.function.code if frame.function else None
+        if code and not methods <= self.get(code, frozenset()) and _may_have_lost_code(frame):
+            self[code] = methods | self.get(code, frozenset())
             frame.result.wake(acts=True)
 
 
