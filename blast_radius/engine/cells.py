@@ -102,7 +102,7 @@ class Cell(Struct, eq=False):
                 self.readers[frame] = None
                 if not (was_open and frame.machine.economy.is_idle_news(frame)):
                     frame.machine.postponed[frame] = None
-            elif frame.function and frame.machine.economy.is_runaway(frame.function):
+            elif frame.machine.economy.keeps_running(frame):
                 self.readers[frame] = None
                 frame.machine.postponed[frame] = None
             else:

@@ -95,6 +95,8 @@ class Economy:
         self.detached: set[str] = set()
         """Bundles that are no part of the server. Their idle code is not called at all."""
         self._on_tools = 0
+        self._start_up_overran = False
+        """The budget was gone before any tool ran. Code that tangled would not settle within the hard one."""
         self._idle_steps: dict[str, int] = defaultdict(int)
         self._idle_steps.update(dict.fromkeys(self._bundles, _IDLE_STEPS_PER_FILE + 1))
         self.row: Hashable = None
@@ -111,6 +113,7 @@ class Economy:
     def charge(self, frame: Frame, steps: int) -> None:
         """Book a finished run, without the steps of its callees."""
         frame.own_steps = steps
+        self._start_up_overran |= not self._on_tools and frame.machine.steps > self.budget
         frame.is_potent = any(map(_is_potent, frame.facts)) or any(callee.is_potent for callee in frame.calls)
         frame.has_effects = frame.is_potent or bool(frame.facts)
         if not frame.has_effects and not self.is_worn_file(frame.path):
@@ -205,7 +208,7 @@ class Economy:
         is_impatient = self._is_impatient_with(frame.path)
         if is_impatient and self.is_sweeping and frame.registers and frame.context == START_UP:
             return True  # Guesses about uncalled code must not blur the tools' names.
-        if frame.is_final or (frame.function and self.is_runaway(frame.function)):
+        if frame.is_final or self.keeps_running(frame):
             return True
         if frame.own_steps > _STEPS_OF_A_BUNDLE and frame.runs >= _RUNS_BEFORE_WRITING_OFF:
             return self.is_worn_file(frame.path)
@@ -243,6 +246,16 @@ class Economy:
         is_spent = account.runs > _RUNS_OF_A_RUNAWAY and account.spent > _AT_START_UP + FOR_TARGETS
         return is_spent and not account.registers and function.closure.path in self._bundles
 
+    def keeps_running(self, frame: Frame) -> bool:
+        """Whether new data is no reason to run it again, and anything else can wait."""
+        if frame.function is None:
+            return False
+        is_over = frame.runs >= _RUNS_BEFORE_WRITING_OFF and not frame.registers and self._is_hasty(frame)
+        return is_over or self.is_runaway(frame.function)
+
+    def _is_hasty(self, frame: Frame) -> bool:
+        return self._start_up_overran and frame.context in (START_UP, SWEEP)
+
     def is_exhausted(self, function: Func, caller: Frame) -> bool:
         """Whether all its further calls get the one activation whose arguments are unknown."""
         if (is_runaway := self.is_runaway(function)) or caller.context > START_UP:
@@ -250,6 +263,8 @@ class Economy:
         account = self._accounts[function.code]
         spent = account.spent_for[SHARED] + account.spent_for[SWEEP] + account.spent_for[START_UP]
         is_dear = self._is_impatient_with(function.closure.path) and self.is_worn_file(function.closure.path)
+        if self._is_hasty(caller):
+            return not account.registers and spent > _AT_START_UP
         return is_dear and not account.registers and spent > _AT_START_UP + FOR_TARGETS * self.is_cheap(function)
 
     def may_load(self, function: Func, arguments: Arguments, subject: Hashable) -> bool:
