@@ -99,7 +99,7 @@ def _is_given(atom: Atom) -> bool | None:
 
 
 def truth(values: Values, of: Callable[[Atom], bool | None] = atom_truth) -> bool | None:
-    if not values:
+    if not values or (values is MAYBE and of is atom_truth):
         return None
     first = of(values[0])
     if first is not None:

@@ -60,8 +60,7 @@ def _is_exact_key(key: Atom) -> bool:
 
 def as_key(frame: Frame, key: Atom) -> Atom:
     """Where keys are members, `a["0"]` is `a[0]`."""
-    is_index = type(key) is str and key.isdecimal() and frame.machine.keys_are_members and _INDEX.fullmatch(key)
-    return int(str(key)) if is_index else key
+    return int(key) if type(key) is str and frame.machine.keys_are_members and _INDEX.fullmatch(key) else key
 
 
 def _note_store(frame: Frame, record: Obj, keys: Values) -> None:
@@ -409,7 +408,7 @@ def leading(frame: Frame, record: Obj) -> Values:
 def _lookup(frame: Frame, record: Obj, key: Atom, site: Site) -> Values:
     if record.owner is not None and type(record.owner) is not Func:
         return members.get_computed(frame, (record.owner,), (key,), site)
-    key = as_key(frame, key)
+    key = as_key(frame, key) if frame.machine.keys_are_members else key
     if not _is_exact_key(key):
         if frame.is_sketchy and len(record.cells) + len(record.slots) > _MOST_DATA_SLOTS:
             return _glimpse(frame, record, _WIDEST_SLOT)

@@ -19,7 +19,8 @@ _OBJECTS_OF_A_CROWD = 5
 
 
 def thinned(frame: Frame, values: Values) -> Values:
-    if Api not in map(type, values) or not frame.machine.economy.is_bundle(frame.path):
+    """For code in a bundle."""
+    if Api not in map(type, values):
         return values
     objects = [atom for atom in values if type(atom) in (Obj, Func, Bound)]
     if len(objects) < _OBJECTS_OF_A_CROWD and not any(type(a) is Obj and a.merged_into is a for a in objects):

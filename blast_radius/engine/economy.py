@@ -78,8 +78,8 @@ class _Account:
 
 class Economy:
     def __init__(self, sizes: dict[str, int]) -> None:
-        self._bundles = {path for path, size in sizes.items() if size > _BYTES_OF_A_BUNDLE}
-        bundled_bytes = sum(sizes[path] for path in self._bundles)
+        self.bundles = {path for path, size in sizes.items() if size > _BYTES_OF_A_BUNDLE}
+        bundled_bytes = sum(sizes[path] for path in self.bundles)
         other_bytes = sum(sizes.values()) - bundled_bytes
         self.budget = _BUDGET_BASE + int(_BUDGET_PER_BYTE * (other_bytes + min(bundled_bytes, _MOST_BUNDLED_BYTES)))
         """Past this, precision is given up."""
@@ -98,17 +98,17 @@ class Economy:
         self._start_up_overran = False
         """The budget was gone before any tool ran. Code that tangled would not settle within the hard one."""
         self._idle_steps: dict[str, int] = defaultdict(int)
-        self._idle_steps.update(dict.fromkeys(self._bundles, _IDLE_STEPS_PER_FILE + 1))
+        self._idle_steps.update(dict.fromkeys(self.bundles, _IDLE_STEPS_PER_FILE + 1))
         self.row: Hashable = None
         """Set during the passes of a loop that registers a tool in each."""
         self._accounts: dict[ir.Function, _Account] = defaultdict(_Account)
 
     @property
     def is_impatient(self) -> bool:
-        return self._patience[self.path in self._bundles] < 0
+        return self._patience[self.path in self.bundles] < 0
 
     def _is_impatient_with(self, path: str) -> bool:
-        return self._patience[path in self._bundles] < 0
+        return self._patience[path in self.bundles] < 0
 
     def charge(self, frame: Frame, steps: int) -> None:
         """Book a finished run, without the steps of its callees."""
@@ -127,12 +127,12 @@ class Economy:
             steps = -_STEPS_PER_CALL
         is_repeat = frame.function is not None and self._accounts[frame.function.code].runs
         describes_tools = (
-            frame.is_start_up and frame.path not in self._bundles and any(map(_is_table, frame.result.values))
+            frame.is_start_up and frame.path not in self.bundles and any(map(_is_table, frame.result.values))
         )
         if is_repeat and not frame.has_effects and frame.context <= START_UP and not (frame.row or describes_tools):
             self._idle_steps[frame.path] += steps + _STEPS_PER_CALL
         if self.reruns or (is_repeat and frame.context <= START_UP and not frame.registers):
-            self._patience[frame.path in self._bundles] -= steps + _STEPS_PER_CALL
+            self._patience[frame.path in self.bundles] -= steps + _STEPS_PER_CALL
         if frame.function:
             account = self._accounts[frame.function.code]
             account.runs += 1
@@ -237,18 +237,15 @@ class Economy:
     def is_worn_file(self, path: str) -> bool:
         return self._idle_steps[path] > _IDLE_STEPS_PER_FILE
 
-    def is_bundle(self, path: str) -> bool:
-        return path in self._bundles
-
     def is_runaway(self, function: Func) -> bool:
         """Whether it is a bundle's helper whose closures and results keep feeding its own calls."""
         account = self._accounts[function.code]
         is_spent = account.runs > _RUNS_OF_A_RUNAWAY and account.spent > _AT_START_UP + FOR_TARGETS
-        return is_spent and not account.registers and function.closure.path in self._bundles
+        return is_spent and not account.registers and function.closure.path in self.bundles
 
     def keeps_running(self, frame: Frame) -> bool:
         """Whether new data is no reason to run it again, and anything else can wait."""
-        if frame.function is None:
+        if frame.function is None or not (frame.is_in_bundle or self._start_up_overran):
             return False
         is_over = frame.runs >= _RUNS_BEFORE_WRITING_OFF and not frame.registers and self._is_hasty(frame)
         return is_over or self.is_runaway(frame.function)
@@ -258,7 +255,7 @@ class Economy:
 
     def is_exhausted(self, function: Func, caller: Frame) -> bool:
         """Whether all its further calls get the one activation whose arguments are unknown."""
-        if (is_runaway := self.is_runaway(function)) or caller.context > START_UP:
+        if (is_runaway := bool(self.bundles) and self.is_runaway(function)) or caller.context > START_UP:
             return is_runaway
         account = self._accounts[function.code]
         spent = account.spent_for[SHARED] + account.spent_for[SWEEP] + account.spent_for[START_UP]

@@ -147,7 +147,7 @@ def _argument(frame: Frame, node: ir.Expression) -> Values:
     if type(node) is ir.Const:
         return UNKNOWN if frame.context > START_UP and _is_prose(node) else (node.value,)
     values = _EVALUATORS[type(node)](frame, node)
-    if len(values) > 1:
+    if frame.is_in_bundle:
         values = crowds.thinned(frame, values)
     return join(values, LOST) if frame.is_final and type(node) is not ir.Function else values
 

@@ -44,7 +44,7 @@ def active_in(frame: Frame, atoms: Iterable[Atom]) -> list[Atom]:
             found += [base for base in atom.classes.library_bases if base.route.on_call.effects]
         elif type(atom) is Obj and (atom.kind == "list" or atom.kind == "mapping"):
             atom.summary.readers[frame] = None
-            is_crowd = atom.merged_into is atom and frame.machine.economy.is_bundle(frame.path)
+            is_crowd = atom.merged_into is atom and frame.is_in_bundle
             found += crowds.without_libraries(frame, atom.summary.values) if is_crowd else atom.summary.values
     return found
 

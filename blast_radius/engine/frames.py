@@ -60,6 +60,7 @@ class Frame(Struct, eq=False):
     """The objects and keys that it ever stored to. Either is None where it is not known."""
     is_owed: bool = False
     """Its next run makes up for those that were written off."""
+    is_in_bundle: bool = False
     is_blurred: bool = False
     is_sketchy: bool = False
     """It is idle code, whose values need not be followed far."""
@@ -95,6 +96,8 @@ class Frame(Struct, eq=False):
     """How many loops that repeat an unknown number of times are around the running statement."""
     late_writes: int = 0
     """Writes to its own objects that it had already read."""
+    exits: int = 0
+    """Grows with each way out of the running pass of a loop."""
     left_loop: list[dict[str, Values]] = []
     left_loops: list[dict[str, Values]] = []
     """The states in which it left a loop that may not be the innermost."""
@@ -103,6 +106,7 @@ class Frame(Struct, eq=False):
 
     def __post_init__(self) -> None:
         self.guard = self
+        self.is_in_bundle = self.path in self.machine.economy.bundles
         if self.function:
             self.closure, self.label = self.function.closure, self.function.code.name
             self.subject = self.closure.subject

@@ -177,7 +177,7 @@ class Machine:
         frame.assigned.clear()
         if frame.runs > 1:
             retire(list(earlier))
-        frame.result.add(crowds.thinned(frame, result))
+        frame.result.add(crowds.thinned(frame, result) if frame.is_in_bundle else result)
         self.economy.charge(frame, self.own_steps() - start)
         if frame.function:
             self.latest[frame.function.code] = frame
@@ -233,7 +233,12 @@ class Machine:
         self._calls += 1
         key = (function, arguments, self.economy.row is None)
         callee = self._activations.get(key)
-        if callee is None and self.economy.is_cheap(function) and (module := sole_module(arguments)):
+        if (
+            callee is None
+            and caller.is_in_bundle
+            and (module := sole_module(arguments))
+            and self.economy.is_cheap(function)
+        ):
             callee = self.activation(key, function, caller.context, arguments)
             callee.subject = module
         if callee is None:

@@ -1,6 +1,7 @@
 """Runs statements. Locals are tracked in order and joined where paths meet."""
 
 from collections.abc import Sequence
+from operator import itemgetter
 
 from blast_radius import ir
 from blast_radius.engine import choices, containers, crowds, expressions, members, properties
@@ -16,6 +17,7 @@ _USUAL_PASSES = 4
 _MOST_PASSES = 12
 _DEEPEST_REPEATED = 4
 _FEW = 4
+_NAME_OF = itemgetter(0)
 _STEPS_PER_REGISTRATION = 1000
 
 
@@ -46,7 +48,7 @@ def run_block(frame: Frame, body: tuple[ir.Statement, ...]) -> bool:
 
 
 def assign_name(frame: Frame, name: ir.Name, values: Values) -> None:
-    if len(values) > 1:
+    if frame.is_in_bundle:
         values = crowds.thinned(frame, values)
     if frame.is_sketchy:
         values = frame.machine.relevance.sketch(frame, values)
@@ -84,7 +86,7 @@ def _set(frame: Frame, target: ir.Name | ir.Get, value: ir.Expression) -> bool:
             return False
         return all(type(atom) is Obj and atom.kind == "module" for atom in values)
     assert type(target) is ir.Get
-    values = crowds.thinned(frame, values)
+    values = crowds.thinned(frame, values) if frame.is_in_bundle else values
     owners = expressions.evaluate(frame, target.object)
     keys = expressions.evaluate(frame, target.key) if target.key else None
     if keys is None:
@@ -110,6 +112,7 @@ def _exit(frame: Frame, node: ir.Exit) -> bool:
     if node.kind == "return":
         frame.returned += values
     elif node.kind != "raise":
+        frame.exits += 1
         (frame.left_loops if node.kind == "leave" else frame.left_loop).append(frame.locals.copy())
     return False
 
@@ -117,17 +120,18 @@ def _exit(frame: Frame, node: ir.Exit) -> bool:
 def _merge(frame: Frame, states: list[Locals], since: int) -> Locals:
     """Join paths that parted when the frame had made that many assignments."""
     merged = states[0]
-    are_few = len(frame.assigned) - since < len(merged)
-    changed = {name: None for name, _, _ in frame.assigned[since:]} if are_few else None
+    changes = frame.assigned[since:] if len(frame.assigned) - since < len(merged) else None
     for state in states[1:]:
-        for name in state if changed is None else changed:
+        if changes is None and state == merged:
+            continue
+        for name in state if changes is None else map(_NAME_OF, changes):
             if (values := state.get(name)) is not (old := merged.get(name)) and values is not None:
                 merged[name] = join(old, values) if old else values
     return merged
 
 
 def _branch(frame: Frame, node: ir.Branch) -> bool:
-    before, guard, exits, since = frame.locals, frame.guard, _exits(frame), len(frame.assigned)
+    before, guard, exits, since = frame.locals, frame.guard, frame.exits, len(frame.assigned)
     outcomes: list[Locals] = []
     undecided = settled = False
     for index in choices.candidate_arms(frame, node):
@@ -151,15 +155,11 @@ def _branch(frame: Frame, node: ir.Branch) -> bool:
         settled = settled or bool(truth)
     if not settled:
         outcomes.append(before)
-    if _exits(frame) > exits:  # The rest of this iteration may be skipped.
+    if frame.exits > exits:  # The rest of this iteration may be skipped.
         frame.guard = object()
     if outcomes:
         frame.locals = _merge(frame, outcomes, since) if len(outcomes) > 1 else outcomes[0]
     return bool(outcomes)
-
-
-def _exits(frame: Frame) -> int:
-    return len(frame.left_loop) + len(frame.left_loops)
 
 
 def _try(frame: Frame, node: ir.Try) -> bool:
@@ -190,7 +190,7 @@ def _loop(frame: Frame, node: ir.Loop) -> None:
     guard, iteration = outer[:2]
     limit = frame.machine.own_steps() + _room(frame, elements)
     skipped: list[Locals] = []
-    start = len(frame.assigned)
+    start, exits, far = len(frame.assigned), frame.exits, len(frame.left_loops)
     machine = frame.machine
     row, registrations, registered = machine.economy.row, machine.registrations, 0
     for index, (values, certain) in enumerate(elements):
@@ -220,6 +220,7 @@ def _loop(frame: Frame, node: ir.Loop) -> None:
     machine.economy.row = row
     frame.locals = _merge(frame, [frame.locals, *skipped], start)
     frame.guard, frame.iteration, frame.left_loop = outer
+    frame.exits = exits + len(frame.left_loops) - far
 
 
 def _makes_its_own_handlers(frame: Frame, since: int) -> bool:
