@@ -226,7 +226,20 @@ def test_an_unmistakable_member_of_such_a_module_is_still_found(tmp_path):
     inventory = take_inventory(write(tmp_path, crowded("fs", "mixed.writeFileSync(process.argv[2], '')")))
 
     assert [(finding.line, finding.detail) for finding in inventory.findings] == [(2, "fs.writeFileSync")]
-    assert inventory.blind_spots == ()
+    assert [spot.kind for spot in inventory.blind_spots] == ["limit"]
+
+
+@pytest.mark.parametrize(
+    ("module", "use"),
+    [
+        ("fs", "require('fs').readFileSync(process.argv[2]); mixed.unlink('/etc/a', () => {})"),
+        ("http", "fetch(process.argv[2]); mixed.request('https://b.test')"),
+    ],
+)
+def test_an_unknown_target_elsewhere_does_not_vouch_for_such_a_module(module, use, tmp_path):
+    inventory = take_inventory(write(tmp_path, crowded(module, use)))
+
+    assert [spot.kind for spot in inventory.blind_spots] == ["limit"]
 
 
 def test_modules_that_a_bundle_wraps_with_one_helper_stay_apart(tmp_path):

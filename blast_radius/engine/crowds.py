@@ -1,19 +1,13 @@
 """Keeps library values out of the crowds of objects that a bundle's generic helpers mix.
 
 One `http` in such a crowd would spread through the whole file, and make a request of every `.get`. So it is taken out.
-Its unmistakable members are then known by name, and the scan is incomplete unless it already reports that capability
-with an unknown target.
+Its unmistakable members are then known by name. Its other uses go unseen, so the file is a blind spot.
 """
 
-from collections.abc import Iterable
-
-from blast_radius.catalog.routes import Route
-from blast_radius.engine.facts import Touch
 from blast_radius.engine.frames import Frame
 from blast_radius.engine.heap import Func, Obj
 from blast_radius.engine.values import LOST, Api, Atom, Bound, Values
 from blast_radius.engine.widening import join
-from blast_radius.model.inventory import MODEL_CHOSEN, UNKNOWN, WHOLE_ENVIRONMENT
 
 _OBJECTS_OF_A_CROWD = 5
 
@@ -40,16 +34,11 @@ def _lets_go(frame: Frame, atom: Atom) -> bool:
     if not route.package or route.default or (route.package.entries and frame.is_start_up):
         return False
     if (frame.path, route) not in frame.machine.let_go:
-        frame.machine.let_go[frame.path, route] = None
+        frame.machine.let_go.add((frame.path, route))
+        if route.capabilities - {"other"}:
+            frame.machine.give_up(frame.path, "limit", f"mixes {route.name} with too many other objects to follow it")
         owner = route.root()
         for name in owner.member_names():
             if name[0].islower() and not name.islower() and owner.member(name).acts_when_called:  # Of several words.
                 frame.machine.named["stray", name].add((Api(owner.member(name)),))
     return True
-
-
-def unaccounted(let_go: Iterable[tuple[str, Route]], live: list[Frame]) -> list[tuple[str, Route]]:
-    """Those that could do what no finding with an unknown target shows."""
-    touches = [fact for frame in live for fact in frame.facts if type(fact) is Touch]
-    vague = {t.capability for t in touches if not {UNKNOWN, MODEL_CHOSEN, WHOLE_ENVIRONMENT}.isdisjoint(t.targets)}
-    return [(path, route) for path, route in let_go if not route.capabilities <= {"other", *vague}]

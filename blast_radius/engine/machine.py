@@ -66,7 +66,7 @@ class Machine:
         """The results of library calls on plain values, and of joining text."""
         self.named_targets: dict[Hashable, tuple[dict[str, None], set[Origin]]] = {}
         """The hosts or paths that a piece of text names, and what flows into them."""
-        self.let_go: dict[tuple[str, Route], None] = {}
+        self.let_go: set[tuple[str, Route]] = set()
         """The library values that were taken out of crowds, and in which file."""
         self.pooled: set[tuple[Frame, Arguments]] = set()
         self.loaded = Cell()

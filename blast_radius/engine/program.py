@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from blast_radius import ir
-from blast_radius.engine import calls, choices, classes, crowds, members, modules
+from blast_radius.engine import calls, choices, classes, members, modules
 from blast_radius.engine.bearing import files_that_bear
 from blast_radius.engine.entries import Entries
 from blast_radius.engine.facts import Registration
@@ -59,8 +59,6 @@ class Program:
         while self.machine.debts.pay(self.live, self._bearing_files):
             self._sweep()
             self._force_dead_arms()
-        for path, route in crowds.unaccounted(self.machine.let_go, self.live) if self.machine.let_go else ():
-            self.machine.give_up(path, "limit", f"mixes {route.name} with too many other objects to follow it")
 
     def _force_dead_arms(self) -> None:
         machine = self.machine
